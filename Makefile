@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lock
+.PHONY: setup demo test weights lock
 
 setup: .venv/installed
 
@@ -22,6 +22,11 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+# Retrains the shipped model (docs/model_card.md). RESUME=--resume continues a run that was cut off.
+weights: setup
+	$(BIN)/python tools/train.py configs/tcsn_yolo_n_temporal.py --data "$$DATA" --with-val --work-dir work_dirs/smoke_n $(RESUME)
+	$(BIN)/python tools/ship_weights.py work_dirs/smoke_n/best.pth
 
 # Needs uv. Keeps the locked versions wherever the requirements still allow them.
 lock:

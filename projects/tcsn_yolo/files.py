@@ -9,23 +9,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+WORK_ROOT = Path("work_dirs")
 STAGING_PREFIX = ".partial-"
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-+=@\t\r]")
 
 
 @contextmanager
-def atomic_path(target: Path) -> Iterator[Path]:
+def atomic_path(target: Path, durable: bool = True) -> Iterator[Path]:
     """Yields a free path; the file or folder made there becomes `target` if the block succeeds.
 
-    A file replaces an existing file. A folder replaces only an empty folder.
+    A file replaces an existing file. A folder replaces only an empty folder. A `durable` file also
+    survives a power cut, at the price of waiting for the disk.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=target.parent))
     try:
         partial = staging / target.name
         yield partial
-        if partial.is_file():
+        if durable and partial.is_file():
             with partial.open("r+b") as written:
                 os.fsync(written.fileno())
         partial.replace(target)

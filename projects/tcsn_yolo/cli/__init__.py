@@ -12,7 +12,20 @@ from collections.abc import Sequence
 
 from tcsn_yolo.errors import UserError
 
-COMMANDS = ("prepare", "audit", "train", "test", "demo", "benchmark", "info", "config")
+COMMANDS = (
+    "predict",
+    "watch",
+    "replay",
+    "prepare",
+    "audit",
+    "train",
+    "test",
+    "export",
+    "demo",
+    "benchmark",
+    "info",
+    "config",
+)
 
 _NO_LIBGL = (
     "MMEngine made pip install opencv-python, which needs libGL. Swap it for the build that does not:\n"
@@ -39,9 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except ImportError as error:
-        if "libGL" not in str(error):
+        if "libGL" in str(error):
+            print(f"error: {_NO_LIBGL}", file=sys.stderr)
+        elif isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("tcsn_yolo"):
+            print(
+                f"error: {error}. This needs the full install: `pip install .` in a clone.", file=sys.stderr
+            )
+        else:
             raise
-        print(f"error: {_NO_LIBGL}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

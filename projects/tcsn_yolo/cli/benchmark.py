@@ -10,7 +10,7 @@ from tcsn_yolo.experiments import suites
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suite", choices=suites.SUITES)
-    options.add_data(parser, default=Path("data/smoke"))
+    options.add_data(parser, default=options.DEFAULT_DATA)
     parser.add_argument(
         "--other", type=Path, metavar="DIR", help="for generalisation: the second set to test on"
     )
@@ -36,9 +36,9 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("The generalisation suite, and no other, takes a second data set: --other DIR.")
 
     from tcsn_yolo.engine.config import load_config
-    from tcsn_yolo.engine.work_dir import WORK_ROOT
     from tcsn_yolo.experiments.benchmark import Benchmark
     from tcsn_yolo.experiments.tables import to_markdown
+    from tcsn_yolo.files import WORK_ROOT
 
     flags = {"batch-size": args.batch_size, "image-size": args.image_size}
     benchmark = Benchmark(

@@ -22,9 +22,9 @@ def run(args: argparse.Namespace) -> None:
     from rich.table import Column, Table
 
     from tcsn_yolo.engine import config, cost
-    from tcsn_yolo.runtime.letterbox import STRIDE
+    from tcsn_yolo.runtime.letterbox import STRIDE, check_size
 
-    config.check_image_size(max(args.shape))
+    check_size(max(args.shape))
     width, height = (side + -side % STRIDE for side in args.shape)
     model = cost.build_model(config.load_config(args.config, args.cfg_options))
     columns = (Column(name, justify="right") for name in ("parameters", "GFLOPs"))

@@ -4,8 +4,14 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tcsn_yolo.runtime import shipped
+
 if TYPE_CHECKING:
     from mmengine import Config
+
+    from tcsn_yolo.runtime.detector import Detector
+
+DEFAULT_DATA = Path("data/smoke")
 
 
 def positive(text: str) -> int:
@@ -18,6 +24,50 @@ def seed(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**32:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
     return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1")
+    return float(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) <= 10**6:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0 and up to a million")
+    return float(text)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        default=shipped.NAME,
+        help=f"an export or a checkpoint (default: {shipped.NAME}, the shipped model)",
+    )
+    parser.add_argument("--config", help="the config of a checkpoint")
+    parser.add_argument(
+        "--engine", help="openvino or onnxruntime, for an export (default: the first installed)"
+    )
+    parser.add_argument(
+        "--image-size",
+        type=positive,
+        action="append",
+        default=[],
+        metavar="PIXELS",
+        help="a long side to search at; repeatable (default: the model's, and twice that for large frames)",
+    )
+
+
+def load_model(args: argparse.Namespace, min_score: float | None) -> "Detector":
+    from tcsn_yolo.api import load
+
+    return load(args.model, args.config, engine=args.engine, min_score=min_score, sizes=args.image_size)
+
+
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold", type=share, help="the evidence for an alarm; lower is sooner and less sure"
+    )
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:

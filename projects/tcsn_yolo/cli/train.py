@@ -10,6 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run_options(parser)
     options.add_recipe(parser)
     parser.add_argument(
+        "--with-val", action="store_true", help="train on the val part too, and keep the last epoch"
+    )
+    parser.add_argument(
         "--resume",
         nargs="?",
         const="auto",
@@ -23,6 +26,9 @@ def run(args: argparse.Namespace) -> None:
 
     cfg = options.configure_run(args)
     options.apply_recipe(cfg, args)
+    if args.with_val:
+        cfg.train_dataloader.dataset.more_splits = ["val"]
+        cfg.train_cfg.val_interval = cfg.train_cfg.max_epochs
     if args.resume:
         cfg.resume, cfg.load_from = True, None if args.resume == "auto" else args.resume
     train(cfg)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tcsn_yolo.data.frames import Frame, read_frames
+from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.data.views import NEAR_TWIN, Signatures, best_similarity, read_signatures
 
@@ -59,10 +59,10 @@ def audit(training: PreparedSet, other: PreparedSet, splits: Sequence[str]) -> l
     return overlaps
 
 
-def training_images(data: PreparedSet) -> list[Path]:
-    """All that training may learn from: the annotated images of the training part, and its clear frames."""
-    files = {image.file for image in data.read("train").images}
-    files |= {frame.file for frame in _known_frames(data, "train")}
+def training_images(data: PreparedSet, splits: Sequence[str] = ("train",)) -> list[Path]:
+    """All that training may learn from: the annotated images of its parts, and their clear frames."""
+    files = {image.file for split in splits for image in data.read(split).images}
+    files |= {frame.file for frame in _known_frames(data, *splits)}
     return [data.image_dir / file for file in sorted(files)]
 
 
@@ -70,6 +70,5 @@ def cameras(data: PreparedSet, split: str) -> set[str]:
     return {frame.camera for frame in _known_frames(data, split) if frame.camera}
 
 
-def _known_frames(data: PreparedSet, split: str) -> list[Frame]:
-    frames = read_frames(data.frames_file) if data.frames_file.is_file() else []
-    return [frame for frame in frames if frame.split == split and frame.label != "unlabelled"]
+def _known_frames(data: PreparedSet, *splits: str) -> list[Frame]:
+    return [frame for frame in frames_of(data, *splits) if frame.label != "unlabelled"]

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Literal, cast, get_args
 
-from tcsn_yolo.data.prepared import SPLITS, inside_images
+from tcsn_yolo.data.prepared import SPLITS, PreparedSet, inside_images
 from tcsn_yolo.data.text import Columns, LabelError, parse_number, read_table
 from tcsn_yolo.files import atomic_path, from_spreadsheet, to_spreadsheet
 
@@ -45,6 +45,12 @@ def read_frames(path: Path) -> list[Frame]:
         if frames.setdefault(frame.file, frame) != frame:
             raise LabelError(path, f"line {line} lists {frame.file} again, differently")
     return list(frames.values())
+
+
+def frames_of(prepared: PreparedSet, *splits: str) -> list[Frame]:
+    """The rows of those parts; none if the set has no frames.csv."""
+    path = prepared.frames_file
+    return [frame for frame in read_frames(path) if frame.split in splits] if path.is_file() else []
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:

@@ -11,6 +11,8 @@ from tcsn_yolo.errors import UserError
 
 SPLITS = ("train", "val", "test")
 FORMAT_VERSION = 1
+UNLISTED = 0
+"""The id of a frame that only frames.csv knows. The COCO files' images count from 1."""
 MAX_ANNOTATION_BYTES = 1_000_000_000
 
 
@@ -63,6 +65,19 @@ class PreparedSet:
 
     def annotation_file(self, split: str) -> Path:
         return self.root / "annotations" / f"{split}.json"
+
+    def read_for(self, split: str, classes: Sequence[str] | None) -> Part:
+        """A part that has images, and boxes of no other classes than a model's."""
+        part, source = self.read(split), self.annotation_file(split)
+        if not part.images:
+            raise UserError(f"{source} lists no images.")
+        used = {box.label for image in part.images for box in image.boxes}
+        if classes is not None and (unknown := sorted(used - set(classes))):
+            raise UserError(
+                f"Class names do not match: {source} has boxes of {unknown}, but the model's classes are "
+                f"{list(classes)}. Rename or select classes with `tcsn-yolo prepare`."
+            )
+        return part
 
     def read(self, split: str) -> Part:
         path = self.annotation_file(split)

@@ -13,8 +13,8 @@ from tcsn_yolo.runtime.letterbox import GREY
 @FUNCTIONS.register_module()
 def stack_frames(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Pads to the largest frame. There are only two tensors, as each is slow to pass from a worker."""
-    height, width = np.max([sample["img"].shape[:2] for sample in samples], axis=0)
-    inputs = np.full((len(samples), height, width, 3), GREY[0], np.uint8)
+    height, width, channels = np.max([sample["img"].shape for sample in samples], axis=0)
+    inputs = np.full((len(samples), height, width, channels), GREY, np.uint8)
     for slot, sample in zip(inputs, samples, strict=True):
         slot[: sample["img"].shape[0], : sample["img"].shape[1]] = sample["img"]
     boxes = [np.column_stack([sample["gt_bboxes_labels"], sample["gt_bboxes"]]) for sample in samples]

@@ -1,6 +1,7 @@
 """One part of a prepared set, as an MMEngine data set."""
 
 import random
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 from mmyolo.registry import DATASETS
 
-from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
+from tcsn_yolo.data.frames import frames_of
+from tcsn_yolo.data.prepared import UNLISTED, LabelledImage, PreparedSet
 from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.runtime.images import read_image, read_size
 
 _PROBLEMS_SHOWN = 10
 
@@ -22,29 +24,49 @@ class SmokeDataset(BaseDataset):
     """Every image of one part, with or without boxes. Other arguments are BaseDataset's.
 
     Labels are matched to `metainfo['classes']` by name; without that, the classes are the part's own.
+
+    Args:
+        more_splits: Further parts to take in, as `val` for a final model.
+        unlisted: Also take the frames that only frames.csv knows, if they have one of these labels.
+            Their `img_id` is UNLISTED.
     """
 
-    def __init__(self, *, data_root: str, split: str, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        data_root: str,
+        split: str,
+        more_splits: Sequence[str] = (),
+        unlisted: Sequence[str] = (),
+        **kwargs: Any,
+    ) -> None:
+        if set(unlisted) - {"clear"} and not kwargs.get("test_mode"):
+            raise UserError("Only clear frames can be trained on without boxes: others may hold smoke.")
         self.prepared = PreparedSet(Path(data_root))
         self.split = split
+        self.splits = (split, *more_splits)
+        self.unlisted = unlisted
         super().__init__(data_root=data_root, **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        part = self.prepared.read(self.split)
-        source = self.prepared.annotation_file(self.split)
-        if not part.images:
-            raise UserError(f"{source} lists no images.")
-        classes = self._metainfo.setdefault("classes", part.classes)
-        used = {box.label for image in part.images for box in image.boxes}
-        if not used and not self.test_mode:
-            raise UserError(f"{source} has no boxes to learn from.")
-        if unknown := sorted(used - set(classes)):
-            raise UserError(
-                f"Class names do not match: {source} has boxes of {unknown}, but the model's classes are "
-                f"{list(classes)}. Rename or select classes with `tcsn-yolo prepare`."
-            )
-        labels = {name: number for number, name in enumerate(classes)}
-        return [self._describe(number, image, labels) for number, image in enumerate(part.images, 1)]
+        images = [image for split in self.splits for image in self._read(split)]
+        numbered = list(enumerate(images, 1))
+        if self.unlisted:
+            listed = {image.file for image in images}
+            numbered += [
+                (UNLISTED, LabelledImage(frame.file, *read_size(self.prepared.image_dir / frame.file)))
+                for frame in frames_of(self.prepared, *self.splits)
+                if frame.label in self.unlisted and frame.file not in listed
+            ]
+        labels = {name: number for number, name in enumerate(self._metainfo["classes"])}
+        return [self._describe(number, image, labels) for number, image in numbered]
+
+    def _read(self, split: str) -> Sequence[LabelledImage]:
+        part = self.prepared.read_for(split, self._metainfo.get("classes"))
+        self._metainfo.setdefault("classes", part.classes)
+        if split == self.split and not self.test_mode and not any(image.boxes for image in part.images):
+            raise UserError(f"{self.prepared.annotation_file(split)} has no boxes to learn from.")
+        return part.images
 
     def _describe(self, number: int, image: LabelledImage, labels: dict[str, int]) -> dict[str, Any]:
         return {

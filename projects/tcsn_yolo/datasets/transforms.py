@@ -115,13 +115,19 @@ class PaperAugmentation(BaseTransform):
         content = results["img"][:height, :width]
         # Boxes count from a pixel's corner, OpenCV from its centre.
         matrix = np.column_stack([linear, offset + linear @ [0.5, 0.5] - 0.5])
-        content[:] = cv2.warpAffine(content, matrix, (width, height), borderValue=GREY)
+        content[:] = cv2.warpAffine(content, matrix, (width, height), borderValue=(GREY,) * 3)
 
         corners = results["gt_bboxes"][:, [[0, 1], [2, 1], [0, 3], [2, 3]]] @ linear.T + offset
         moved = np.concatenate([corners.min(1), corners.max(1)], axis=1).astype(np.float32)
-        visible = _clip(moved, width, height)
-        keep = _area(visible) > self.min_visible * _area(moved)
-        results["gt_bboxes"], results["gt_bboxes_labels"] = visible[keep], results["gt_bboxes_labels"][keep]
+        keep_visible(results, moved, self.min_visible)
+
+
+def keep_visible(results: Results, moved: NDArray[np.float32], share: float) -> None:
+    """Replaces the boxes by `moved`, clipped, and drops those with less than `share` of their area left."""
+    height, width = results["img_shape"]
+    visible = _clip(moved, width, height)
+    keep = _area(visible) > share * _area(moved)
+    results["gt_bboxes"], results["gt_bboxes_labels"] = visible[keep], results["gt_bboxes_labels"][keep]
 
 
 def _clip(boxes: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import atomic_path
+from tcsn_yolo.runtime import shipped
 
 FORMAT_VERSION = 1
 BEST = "best.pth"
@@ -50,7 +51,7 @@ def _load(source: str) -> Any:
         return torch.hub.load_state_dict_from_url(source, map_location="cpu", weights_only=True)
     if source.startswith(_HUB):
         source = hf_hub_download(source.removeprefix(_HUB), "model.safetensors")
-    path = Path(source).expanduser()
+    path = shipped.CHECKPOINT if source == shipped.NAME else Path(source).expanduser()
     if not path.is_file():
         raise UserError(f"The checkpoint {source} does not exist.")
     if path.suffix == ".safetensors":
@@ -59,7 +60,7 @@ def _load(source: str) -> Any:
 
 
 def read_checkpoint(source: str | Path) -> Checkpoint:
-    """Reads a file, an http(s) address or hf://OWNER/MODEL, into `state_dict` and a `meta` free of code."""
+    """Reads a file, smoke_n, an http(s) address or hf://OWNER/MODEL: `state_dict` and a code-free `meta`."""
     try:
         with torch.serialization.safe_globals([(_Skipped, name) for name in _LOG_TYPES]):
             content = _load(str(source))

@@ -8,13 +8,12 @@ from typing import Any
 from mmengine import Config, DictAction
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime.letterbox import STRIDE
+from tcsn_yolo.runtime.letterbox import check_size
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs; a checkout has them at its top level.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
-MAX_IMAGE_SIZE = 8192
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -56,26 +55,23 @@ def set_classes(cfg: Config, classes: Sequence[str]) -> None:
             section["num_classes"] = len(classes)
 
 
-def _letterboxes(dataset: Any) -> list[dict[str, Any]]:
-    if not (steps := [step for step in dataset.pipeline if step["type"] == "Letterbox"]):
+def _sized(dataset: Any) -> list[dict[str, Any]]:
+    """The sections whose `size` is the image size."""
+    steps = [step for step in dataset.pipeline if step["type"] == "Letterbox"]
+    if not (steps := steps + [dataset] * ("size" in dataset)):
         raise UserError(f"The pipeline of the {dataset.split} part has no Letterbox step.")
     return steps
 
 
 def image_size(cfg: Config) -> int:
     """The long side that images are tested at."""
-    return _letterboxes(datasets(cfg)[-1])[0]["size"]
-
-
-def check_image_size(size: int) -> None:
-    if not 2 * STRIDE <= size <= MAX_IMAGE_SIZE:
-        raise UserError(f"The image size must be from {2 * STRIDE} to {MAX_IMAGE_SIZE}, not {size}.")
+    return _sized(datasets(cfg)[-1])[0]["size"]
 
 
 def set_image_size(cfg: Config, size: int) -> None:
-    check_image_size(size)
+    check_size(size)
     for dataset in datasets(cfg):
-        for step in _letterboxes(dataset):
+        for step in _sized(dataset):
             step["size"] = size
 
 

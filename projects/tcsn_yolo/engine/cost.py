@@ -33,9 +33,11 @@ def build_model(cfg: Config) -> nn.Module:
         return MODELS.build(cfg.model)
 
 
-def _input(height: int, width: int) -> tuple[Tensor, list[DetDataSample]]:
+def _input(model: nn.Module, height: int, width: int) -> tuple[Tensor, list[DetDataSample]]:
     shapes = dict.fromkeys(("img_shape", "ori_shape", "batch_input_shape"), (height, width))
-    return torch.rand(1, 3, height, width), [DetDataSample(metainfo={**shapes, "scale_factor": (1.0, 1.0)})]
+    return torch.rand(1, getattr(model.backbone, "input_channels", 3), height, width), [
+        DetDataSample(metainfo={**shapes, "scale_factor": (1.0, 1.0)})
+    ]
 
 
 def count(model: nn.Module, height: int, width: int) -> dict[str, Cost]:
@@ -60,7 +62,7 @@ def count(model: nn.Module, height: int, width: int) -> dict[str, Cost]:
             handles.append(module.register_forward_pre_hook(lambda *_, name=name: tally(name, -1)))
             handles.append(module.register_forward_hook(lambda *_, name=name: tally(name, 1)))
     with counter:
-        model.eval()(*_input(height, width), mode="tensor")
+        model.eval()(*_input(model, height, width), mode="tensor")
     for handle in handles:
         handle.remove()
     parts[TOTAL], flops[TOTAL] = model, counter.get_total_flops()
@@ -75,7 +77,7 @@ def latency(model: nn.Module, height: int, width: int, precision: str) -> tuple[
     """The median milliseconds of the network alone on one image, and a description of the hardware."""
     device, dtype = get_device(), hardware.choose_dtype(precision)
     model = hardware.prepare_model(model.eval().to(device), dtype)
-    pixels, samples = _input(height, width)
+    pixels, samples = _input(model, height, width)
     pixels = pixels.to(device)
     timings: list[float] = []
     with torch.autocast(device, dtype, enabled=dtype != torch.float32):

@@ -1,15 +1,15 @@
-"""A few minutes of training the nano model, from nothing to a picture of detections."""
+"""A few minutes of training the nano model, on any set or none."""
 
 import random
 from pathlib import Path
 
+from mmengine import Config
+
 from tcsn_yolo.data.generated import generate_set
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config
-from tcsn_yolo.engine.testing import test
 from tcsn_yolo.engine.training import train
 from tcsn_yolo.engine.work_dir import new_work_dir
-from tcsn_yolo.evaluation.report import TestReport
 
 _IMAGE_SIZE = 320
 _MOST_IMAGES = {"train": 520, "val": 64, "test": 100}
@@ -17,8 +17,8 @@ _IMAGES_TO_SHOW = 3200
 _MOST_EPOCHS = 100
 
 
-def run_demo(data: Path | None, minutes: float) -> TestReport | None:
-    """Trains on `data`, or on generated smoke, and tests on images that training did not see."""
+def train_briefly(data: Path | None, minutes: float) -> tuple[Config, Path, PreparedSet]:
+    """Trains on `data`, or on generated smoke. Returns the config, the checkpoint and the set."""
     cfg = config.load_config("tcsn_yolo_n")
     counts = (
         {split: len(PreparedSet(data).read(split).images) for split in _MOST_IMAGES} if data else _MOST_IMAGES
@@ -41,4 +41,4 @@ def run_demo(data: Path | None, minutes: float) -> TestReport | None:
     cfg.train_dataloader.batch_size = 8
     cfg.custom_hooks = [{"type": "TimeLimitHook", "minutes": minutes}]
     cfg.work_dir = str(work_dir)
-    return test(cfg, train(cfg))
+    return cfg, train(cfg), PreparedSet(data)

@@ -10,6 +10,7 @@ from mmengine.dist import init_dist, is_distributed
 from torch import nn
 
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.runtime import workers
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -64,8 +65,7 @@ def _keep_freed_memory() -> None:
 
 def loader_workers() -> int:
     """On a small CPU a worker only takes a core from the network, whose threads then wait for it."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cores = available // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    cores = workers.cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     return max(0, min(6, cores - 1)) if get_device() == "cuda" else min(2, cores // 8)
 
 

@@ -1,6 +1,7 @@
 """What a checkpoint records about its run, and the checks of a later config against that."""
 
 import hashlib
+import json
 from pathlib import Path
 
 from mmengine import Config
@@ -27,6 +28,10 @@ def describe_run(cfg: Config, prepared: PreparedSet, seed: int) -> Recipe:
         **flatten(get_world_size(), "processes"),
         _ANNOTATIONS: _digest(prepared.annotation_file(loader.dataset.split)),
         **flatten(loader.dataset.pipeline, "pipeline"),
+        **flatten(
+            {key: loader.dataset.get(key) for key in ("size", "more_splits", "unlisted")},
+            "dataset",
+        ),
         **flatten(cfg.optim_wrapper.optimizer, "optimizer"),
         **flatten(cfg.get("param_scheduler"), "param_scheduler"),
         **flatten(cfg.model, "model"),
@@ -40,6 +45,10 @@ def _digest(path: Path) -> str:
 def was_trained_on(stored: Recipe, prepared: PreparedSet) -> bool:
     path = prepared.annotation_file("train")
     return path.is_file() and stored.get(_ANNOTATIONS) == _digest(path)
+
+
+def trained_splits(stored: Recipe) -> list[str]:
+    return ["train", *(json.loads(stored.get("dataset.more_splits", "null")) or [])]
 
 
 def check_same_run(stored: Recipe, current: Recipe, source: str) -> None:

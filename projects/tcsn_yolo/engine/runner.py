@@ -97,7 +97,7 @@ class SmokeRunner(Runner):
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
         if isinstance(optim_wrapper, dict):
             optim_wrapper = copy.deepcopy(optim_wrapper)
-            if optim_wrapper["optimizer"]["type"] in ("Adam", "AdamW"):
+            if optim_wrapper["optimizer"]["type"] in ("Adam", "AdamW", "MuonAdamW"):
                 optim_wrapper["optimizer"].setdefault("fused", True)
             # MMYOLO's --amp asks for its fp16 wrapper; `precision` has already decided.
             if optim_wrapper.get("type", "OptimWrapper") in ("OptimWrapper", "AmpOptimWrapper"):
@@ -163,6 +163,8 @@ class SmokeRunner(Runner):
                     state[name] = torch.empty_like(parameter).copy_(value)
 
     def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> Checkpoint:
+        if filename == "imagenet":
+            filename = getattr(self.detector.backbone, "imagenet_weights", filename)
         checkpoint = read_checkpoint(filename)
         stored = checkpoint["meta"].get("recipe", {})
         is_starting_point = self.is_training and not self._resume

@@ -4,18 +4,18 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from mmdet.evaluation import DumpDetResults
 from mmengine import Config
 from mmengine.dist import is_main_process
 
 from tcsn_yolo.data.audit import has_near_twin, training_images
+from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config, recipe
 from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
 from tcsn_yolo.engine.runner import SmokeRunner
-from tcsn_yolo.engine.work_dir import WORK_ROOT
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport
+from tcsn_yolo.evaluation.metric import DumpListed
+from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport, default_folder
 
 
 def test(
@@ -25,6 +25,7 @@ def test(
     work_dir: Path | None = None,
     image_size: int | None = None,
     out: Path | None = None,
+    history: bool = True,
 ) -> TestReport | None:
     """Scores the checkpoint and writes the results. Only the main process gets a report.
 
@@ -32,6 +33,7 @@ def test(
         work_dir: Where results go; by default, a folder beside the checkpoint.
         image_size: The long side to test at; by default, the one that the checkpoint was trained for.
         out: A .pkl file for the predictions in MMDetection's form.
+        history: False tests a temporal model on every frame as a still image.
     """
     if out is not None and out.suffix not in (".pkl", ".pickle"):
         raise UserError(f"--out must end in .pkl, not {out.name}. predictions.json is written in any case.")
@@ -43,20 +45,26 @@ def test(
     if size := image_size or stored["meta"].get("image_size"):
         config.set_image_size(cfg, size)
     cfg.load_from, cfg.resume, cfg.print_metrics = str(checkpoint), False, False
-    if work_dir is None:
-        name = f"{Path(checkpoint).stem}_{prepared.root.resolve().name}_{dataset.split}"
-        work_dir = (Path(checkpoint).parent if Path(checkpoint).is_file() else WORK_ROOT) / name
+    rows = frames_of(prepared, dataset.split)
+    if any(row.label == "clear" for row in rows):
+        # The operators' metrics need whole sequences.
+        dataset.unlisted = ["clear", "unlabelled", "smoke"]
+    if dataset.type == "SequenceDataset":
+        dataset.history = history
+    work_dir = work_dir or default_folder(Path(checkpoint), prepared, dataset.split, history)
     cfg.work_dir = str(work_dir)
 
     runner = SmokeRunner.from_cfg(cfg)
     if out is not None:
-        runner.test_evaluator.metrics.append(DumpDetResults(out_file_path=str(out)))
+        runner.test_evaluator.metrics.append(DumpListed(out_file_path=str(out)))
     metrics = runner.test()
     if not is_main_process():
         return None
     metric = runner.test_evaluator.metrics[0]
-    metrics |= _overlap(stored["meta"], prepared, [frame.path for frame in metric.frames])
-    report = TestReport(work_dir, runner.classes, metrics, metric.frames, metric.curves)
+    report = TestReport(
+        work_dir, runner.classes, metric.frames, metric.unlisted, rows, metric.score_threshold
+    )
+    report.metrics |= metrics | _overlap(stored["meta"], prepared, [frame.path for frame in metric.frames])
     report.save()
     return report
 
@@ -67,6 +75,8 @@ def _overlap(meta: dict[str, Any], tested_set: PreparedSet, tested: list[Path]) 
         if recipe.was_trained_on(meta.get("recipe", {}), candidate):
             # The metrics stand, whatever has become of the training images.
             with contextlib.suppress(UserError):
-                twins = has_near_twin(tested, training_images(candidate))
+                twins = has_near_twin(
+                    tested, training_images(candidate, recipe.trained_splits(meta["recipe"]))
+                )
                 return {NEAR_TWINS: sum(twins) / len(twins)}
     return {}

@@ -9,9 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.files import STAGING_PREFIX
-
-WORK_ROOT = Path("work_dirs")
+from tcsn_yolo.files import STAGING_PREFIX, WORK_ROOT
 
 
 def _numbered(name: str, number: int) -> Path:

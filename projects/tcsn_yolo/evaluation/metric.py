@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mmdet.evaluation import DumpDetResults
 from mmengine.evaluator import BaseMetric
 from mmyolo.registry import METRICS
 
-from tcsn_yolo.data.prepared import Box, LabelledImage
-from tcsn_yolo.evaluation.coco import Curves, ScoredFrame, evaluate
+from tcsn_yolo.data.prepared import UNLISTED, Box, LabelledImage
+from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
 from tcsn_yolo.runtime.detections import Detections
 
 
@@ -16,7 +17,7 @@ from tcsn_yolo.runtime.detections import Detections
 class SmokeMetric(BaseMetric):
     """Scores exactly the images that were tested, from the boxes that came with them.
 
-    After an evaluation, the main process has its `frames` and `curves`.
+    After an evaluation, the main process has its `frames`, and the `unlisted` ones, which do not count.
     """
 
     default_prefix = "coco"
@@ -25,7 +26,7 @@ class SmokeMetric(BaseMetric):
         super().__init__(**kwargs)
         self.score_threshold = score_threshold
         self.frames: list[ScoredFrame] = []
-        self.curves: Curves = {}
+        self.unlisted: list[ScoredFrame] = []
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         classes = self.dataset_meta["classes"]
@@ -39,9 +40,16 @@ class SmokeMetric(BaseMetric):
                 *(sample["pred_instances"][key].cpu().numpy() for key in ("bboxes", "scores", "labels"))
             )
             truth = LabelledImage(sample["file_name"], width, height, boxes)
-            self.results.append(ScoredFrame(Path(sample["img_path"]), truth, found))
+            self.results.append((sample["img_id"], ScoredFrame(Path(sample["img_path"]), truth, found)))
 
-    def compute_metrics(self, results: list[ScoredFrame]) -> dict[str, float]:
-        self.frames = list(results)
-        metrics, self.curves = evaluate(self.frames, self.dataset_meta["classes"], self.score_threshold)
-        return metrics
+    def compute_metrics(self, results: list[tuple[int, ScoredFrame]]) -> dict[str, float]:
+        self.frames = [frame for number, frame in results if number != UNLISTED]
+        self.unlisted = [frame for number, frame in results if number == UNLISTED]
+        return evaluate(self.frames, self.dataset_meta["classes"], self.score_threshold)[0]
+
+
+class DumpListed(DumpDetResults):
+    """MMDetection's tools expect a result for each listed image, and no others."""
+
+    def compute_metrics(self, results: list[dict[str, Any]]) -> dict[str, float]:
+        return super().compute_metrics([result for result in results if result["img_id"] != UNLISTED])

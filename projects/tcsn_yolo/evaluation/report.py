@@ -2,24 +2,29 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
+from tcsn_yolo.data.frames import Frame
+from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.coco import NO_BOXES, Curves, ScoredFrame, coco_results
+from tcsn_yolo.evaluation.coco import NO_BOXES, ScoredFrame, coco_results, evaluate
+from tcsn_yolo.evaluation.fires import describe_delays
+from tcsn_yolo.evaluation.operators import OperatorResults, judge, smoke_score, top_score
 from tcsn_yolo.evaluation.plots import plot_precision_recall
-from tcsn_yolo.files import write_json
-from tcsn_yolo.runtime.drawing import contact_sheet, draw_boxes
+from tcsn_yolo.files import WORK_ROOT, write_json
+from tcsn_yolo.runtime.drawing import contact_sheet, draw_boxes, draw_detections
 from tcsn_yolo.runtime.images import Pixels, read_image, write_image
 
 NEAR_TWINS = "audit/near_twin_share"
 
 _LABELLED_COLOUR = (80, 200, 0)
-_FOUND_COLOUR = (0, 0, 255)
 _SHEET_IMAGES = 12
+_WORST_IMAGES = 8
+_FAINTEST_DRAWN = 0.05
 
 
 def percent(value: float) -> str:
@@ -30,20 +35,36 @@ def draw_frame(frame: ScoredFrame, classes: Sequence[str], min_score: float) -> 
     """Labelled boxes in green, detections in red."""
     labelled = [box.corners for box in frame.truth.boxes]
     pixels = draw_boxes(read_image(frame.path), labelled, [""] * len(labelled), _LABELLED_COLOUR)
-    found = frame.found.above(min_score)
-    captions = [
-        f"{classes[label]} {score:.2f}" for label, score in zip(found.labels, found.scores, strict=True)
-    ]
-    return draw_boxes(pixels, found.boxes, captions, _FOUND_COLOUR)
+    return draw_detections(pixels, frame.found.above(min_score), classes)
 
 
-@dataclass(frozen=True)
+def default_folder(model: Path, prepared: PreparedSet, split: str, history: bool = True) -> Path:
+    """Beside the model, if that is a file of the user's."""
+    kind = "_onnx" * (model.suffix == ".onnx")
+    name = f"{model.stem}{kind}_{prepared.root.resolve().name}_{split}{'' if history else '_still'}"
+    return (model.parent if model.exists() else WORK_ROOT) / name
+
+
 class TestReport:
-    folder: Path
-    classes: Sequence[str]
-    metrics: dict[str, float]
-    frames: Sequence[ScoredFrame]
-    curves: Curves
+    """Scores a part's listed `frames`. The `unlisted` ones and frames.csv's `rows` are for operators."""
+
+    def __init__(
+        self,
+        folder: Path,
+        classes: Sequence[str],
+        frames: Sequence[ScoredFrame],
+        unlisted: Sequence[ScoredFrame],
+        rows: Sequence[Frame],
+        score_threshold: float,
+    ) -> None:
+        self.folder = folder
+        self.classes = classes
+        self.frames = frames
+        coco, self.curves = evaluate(frames, classes, score_threshold)
+        self.metrics = {f"coco/{name}": value for name, value in coco.items()}
+        self.operators = judge([*frames, *unlisted], rows, classes)
+        if self.operators:
+            self.metrics |= self.operators.metrics()
 
     def save(self) -> None:
         write_json(self.folder / "predictions.json", coco_results(self.frames))
@@ -52,8 +73,19 @@ class TestReport:
         write_image(
             self.folder / "detections.jpg", contact_sheet([self._draw(frame) for frame in sample], 4, 480)
         )
+        if self.operators:
+            self._save_operators(self.operators)
         # Last, as a suite takes it to mean that the test is complete.
         write_json(self.folder / "metrics.json", self.metrics)
+
+    def _save_operators(self, results: OperatorResults) -> None:
+        cameras = {name: camera._asdict() for name, camera in results.cameras.items()}
+        write_json(self.folder / "operators.json", {"cameras": cameras, "minutes": results.minutes})
+        worst = [("smoke", smoke_score(frame), frame) for frame in results.misses[:_WORST_IMAGES]]
+        worst += [("clear", top_score(frame), frame) for frame in results.false_alarms[:_WORST_IMAGES]]
+        pictures = [draw_frame(frame, self.classes, max(score, _FAINTEST_DRAWN)) for _, score, frame in worst]
+        captions = [f"{kind}, scored {score:.2f}: {frame.truth.file}" for kind, score, frame in worst]
+        write_image(self.folder / "worst.jpg", contact_sheet(pictures, 4, 480, captions))
 
     def save_pictures(self, folder: Path) -> None:
         """Draws every frame, under its own name."""
@@ -80,4 +112,17 @@ class TestReport:
         Console().print(table)
         if twins is not None and twins > 0.5:
             print("Training saw most of these views, so expect far less on a new camera (docs/data.md).")
-        print(f"metrics.json, predictions.json, precision_recall.png and detections.jpg are in {self.folder}")
+        if self.operators:
+            _show_operators(self.operators)
+        print(f"metrics.json, predictions.json and the pictures are in {self.folder}")
+
+
+def _show_operators(results: OperatorResults) -> None:
+    title = f"Above {results.threshold:.3f}, the score that 1% of clear frames exceed"
+    table = Table("camera", "smoke frames", "AP50", "recall", "false alarms", title=title)
+    for name, row in (*results.cameras.items(), ("all", results.overall)):
+        alarms = f"{row.false_alarm_frames} of {row.clear_frames}"
+        table.add_row(Text(name), str(row.smoke_frames), percent(row.ap50), percent(row.recall), alarms)
+    Console().print(table)
+    if results.minutes:
+        print(f"From ignition to the first detection: {describe_delays(results.minutes)}")

@@ -7,6 +7,7 @@ from .head import TCSNHead, TCSNHeadModule
 from .losses import CIoULoss, NWDLoss
 from .neck import TCSNNeck
 from .preprocessor import FramePreprocessor
+from .temporal import TemporalBackbone, TemporalYOLO
 
 __all__ = [
     "TCSNYOLO",
@@ -18,4 +19,6 @@ __all__ = [
     "TCSNHead",
     "TCSNHeadModule",
     "TCSNNeck",
+    "TemporalBackbone",
+    "TemporalYOLO",
 ]

@@ -24,14 +24,24 @@ SIZES = {
 
 
 class SizedYOLO(YOLODetector):
-    """A YOLODetector whose `size` (n, s, m or l) fills in the keys that its parts' configs leave out."""
+    """A YOLODetector whose `size` (n, s, m or l) fills in the keys that its parts' configs leave out.
+
+    `width_share` narrows every part by that factor.
+    """
 
     def __init__(
-        self, *, size: str, backbone: ConfigType, neck: ConfigType, bbox_head: ConfigType, **kwargs: Any
+        self,
+        *,
+        size: str,
+        backbone: ConfigType,
+        neck: ConfigType,
+        bbox_head: ConfigType,
+        width_share: float = 1.0,
+        **kwargs: Any,
     ) -> None:
         if size not in SIZES:
             raise ValueError(f"size must be one of {', '.join(SIZES)}, not {size!r}")
-        depth, width, _ = SIZES[size]
+        depth, width = SIZES[size].depth, SIZES[size].width * width_share
         backbone_channels, neck_channels, head_channels = self.channels(SIZES[size])
         head_module = {"widen_factor": width, **head_channels, **bbox_head["head_module"]}
         # Parts are looked up in the current scope, which only a Runner sets.

@@ -51,6 +51,13 @@ class TCSNHead(YOLOv8Head):
             ]
             return super().predict_by_feat([level.float() for level in cls_scores], distances, **kwargs)
 
+    def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Every cell's box (N, cells, 4) and scores (N, cells, classes), in steps that can be exported."""
+        cls_scores, side_logits = self(features)
+        sizes = [level.shape[2:] for level in cls_scores]
+        priors = torch.cat(self.prior_generator.grid_priors(sizes, device="cpu", with_stride=True))
+        return self._boxes(_flatten(side_logits), priors), _flatten(cls_scores).sigmoid()
+
     def loss_by_feat(
         self,
         cls_scores: Sequence[Tensor],
@@ -106,7 +113,9 @@ class TCSNHead(YOLOv8Head):
 
     def _distances(self, sides: Tensor) -> Tensor:
         """From logits (..., 4 × bins) to the expected distances left, top, right, bottom, in strides."""
-        return sides.unflatten(-1, (4, self.head_module.reg_max)).softmax(-1) @ self.head_module.proj
+        bins = sides.reshape(*sides.shape[:-1], 4, self.head_module.reg_max)
+        # ONNX Runtime would make a matrix product of this one for each cell.
+        return (bins.softmax(-1) * self.head_module.proj).sum(-1)
 
     def _boxes(self, sides: Tensor, priors: Tensor) -> Tensor:
         """From logits (..., cells, 4 × bins) to x1, y1, x2, y2 in input pixels."""

@@ -7,24 +7,29 @@ from mmdet.models import DetDataPreprocessor
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from mmyolo.registry import MODELS
+from torch import Tensor
 
 
 @MODELS.register_module()
 class FramePreprocessor(DetDataPreprocessor):
     """Also takes training batches as a few stacked tensors, which cross to the GPU in two copies.
 
-    Such a batch has `inputs` (N, H, W, 3) of uint8, `boxes` (all boxes, [label, x1, y1, x2, y2]),
+    Such a batch has `inputs` (N, H, W, C) of uint8, `boxes` (all boxes, [label, x1, y1, x2, y2]),
     `box_counts` and `metas`, each a list of N. Any other batch is DetDataPreprocessor's.
+
+    Args:
+        channels_last: Train in that layout, which is faster for narrow networks even in fp32.
     """
+
+    def __init__(self, *, channels_last: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.channels_last = channels_last
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if "box_counts" not in data:
             return super().forward(data, training)
         pixels, boxes = self.cast_data([data["inputs"], data["boxes"]])
-        pixels = pixels.flip(3) if self._channel_conversion else pixels
-        inputs = pixels.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
-        if self._enable_normalize:
-            inputs = inputs.sub_(self.mean).div_(self.std)
+        inputs = self.normalise(pixels)
         counts = data["box_counts"]
         samples = [
             DetDataSample(
@@ -36,3 +41,10 @@ class FramePreprocessor(DetDataPreprocessor):
             )
         ]
         return {"inputs": inputs, "data_samples": samples}
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """From (N, H, W, C) of uint8 to the network's input."""
+        layout = torch.channels_last if self.channels_last else torch.contiguous_format
+        inputs = pixels.permute(0, 3, 1, 2).to(torch.float32, memory_format=layout)
+        inputs = inputs[:, [2, 1, 0]] if self._channel_conversion else inputs
+        return inputs.sub_(self.mean).div_(self.std) if self._enable_normalize else inputs

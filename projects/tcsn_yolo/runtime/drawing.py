@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tcsn_yolo.runtime.detections import Detections
 from tcsn_yolo.runtime.images import Pixels
 
 Colour = tuple[int, int, int]
@@ -13,6 +14,7 @@ Colour = tuple[int, int, int]
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SHEET_COLOUR: Colour = (32, 32, 32)
+_FOUND_COLOUR: Colour = (0, 0, 255)
 _GAP = 4
 _CAPTION_HEIGHT = 20
 
@@ -29,6 +31,13 @@ def draw_boxes(pixels: Pixels, boxes: ArrayLike, captions: Sequence[str], colour
         if caption:
             _draw_tag(canvas, caption, left, top, y2 + thickness, colour)
     return canvas
+
+
+def draw_detections(pixels: Pixels, found: Detections, classes: Sequence[str]) -> Pixels:
+    captions = [
+        f"{classes[label]} {score:.2f}" for label, score in zip(found.labels, found.scores, strict=True)
+    ]
+    return draw_boxes(pixels, found.boxes, captions, _FOUND_COLOUR)
 
 
 def _draw_tag(canvas: Pixels, text: str, left: int, top: int, bottom: int, colour: Colour) -> None:

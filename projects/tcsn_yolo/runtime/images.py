@@ -4,6 +4,7 @@ import hashlib
 import io
 import struct
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ MAX_FILE_BYTES = 256_000_000
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 FIRST_SIDEWAYS_ORIENTATION = 5
 
+# With IMREAD_COLOR added, these give colour.
 _REDUCTIONS = (
     (8, cv2.IMREAD_REDUCED_GRAYSCALE_8),
     (4, cv2.IMREAD_REDUCED_GRAYSCALE_4),
@@ -33,7 +35,7 @@ Pixels = NDArray[np.uint8]
 class ImageError(UserError):
     """An image file that cannot be used."""
 
-    def __init__(self, path: Path, reason: str) -> None:
+    def __init__(self, path: Path | str, reason: str) -> None:
         super().__init__(path, reason)
         self.path, self.reason = path, reason
 
@@ -54,29 +56,52 @@ class Preview:
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
     """Decodes a whole image, turned upright by its EXIF tag. `flags` are OpenCV's."""
-    content = _read_bytes(path)
+    content = read_bytes(path)
     _read_header(path, content)
     return _decode(path, content, flags)
 
 
+def read_size(path: Path) -> tuple[int, int]:
+    """The upright width and height, from the header alone."""
+    return _upright_size(_read_header(path, read_bytes(path)))
+
+
+def _upright_size(header: Image.Image) -> tuple[int, int]:
+    return (
+        (header.height, header.width) if _orientation(header) >= FIRST_SIDEWAYS_ORIENTATION else header.size
+    )
+
+
 def read_preview(path: Path, size: tuple[int, int]) -> Preview:
     """Checks a whole file as `read_image` does, several times faster. `size` is (width, height)."""
-    content = _read_bytes(path)
+    content = read_bytes(path)
     header = _read_header(path, content)
-    orientation = _orientation(header)
-    if header.format in ("JPEG", "MPO"):
-        width, height = header.size[::-1] if orientation >= FIRST_SIDEWAYS_ORIENTATION else header.size
-        spare = min(width // size[0], height // size[1])
-        flags = next((flag for factor, flag in _REDUCTIONS if factor <= spare), cv2.IMREAD_GRAYSCALE)
-        grey = _decode(path, content, flags)
-    else:
-        grey = _decode(path, content, cv2.IMREAD_GRAYSCALE)
-        height, width = grey.shape[:2]
+    spare = min(side // wanted for side, wanted in zip(_upright_size(header), size, strict=True))
+    grey, width, height = _decode_reduced(path, content, header, spare, cv2.IMREAD_GRAYSCALE)
     small = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
-    return Preview(width, height, orientation, small, hashlib.sha256(content).hexdigest())
+    return Preview(width, height, _orientation(header), small, hashlib.sha256(content).hexdigest())
 
 
-def _read_bytes(path: Path) -> bytes:
+def decode_reduced(path: Path | str, content: bytes, needed: Callable[[int], int]) -> tuple[Pixels, int, int]:
+    """The pixels and the full width and height. The long side may shrink to `needed(long side)`."""
+    header = _read_header(path, content)
+    return _decode_reduced(
+        path, content, header, max(header.size) // needed(max(header.size)), cv2.IMREAD_COLOR
+    )
+
+
+def _decode_reduced(
+    path: Path | str, content: bytes, header: Image.Image, spare: int, flags: int
+) -> tuple[Pixels, int, int]:
+    """A JPEG decodes much faster at a half, a quarter or an eighth of its size."""
+    if header.format in ("JPEG", "MPO"):
+        reduction = next((flag for factor, flag in _REDUCTIONS if factor <= spare), 0)
+        return _decode(path, content, flags | reduction), *_upright_size(header)
+    pixels = _decode(path, content, flags)
+    return pixels, pixels.shape[1], pixels.shape[0]
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ImageError(path, f"the file is larger than {MAX_FILE_BYTES // 10**6} MB")
@@ -96,7 +121,7 @@ def _orientation(header: Image.Image) -> int:
     return int(orientation) if orientation in range(1, 9) else 1
 
 
-def _decode(path: Path, content: bytes, flags: int) -> Pixels:
+def _decode(path: Path | str, content: bytes, flags: int) -> Pixels:
     # Unlike imread, imdecode refuses a truncated JPEG.
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
@@ -110,7 +135,7 @@ def _decode(path: Path, content: bytes, flags: int) -> Pixels:
     return pixels.astype(np.uint8, copy=False)
 
 
-def _read_header(path: Path, content: bytes) -> Image.Image:
+def _read_header(path: Path | str, content: bytes) -> Image.Image:
     too_large = ImageError(path, f"it has more than {MAX_PIXELS // 10**6} megapixels")
     try:
         with warnings.catch_warnings():
@@ -125,8 +150,8 @@ def _read_header(path: Path, content: bytes) -> Image.Image:
     return header
 
 
-def write_image(path: Path, pixels: Pixels) -> None:
+def write_image(path: Path, pixels: Pixels, durable: bool = True) -> None:
     # OpenCV reads .jfif but does not know it by name.
     suffix = ".jpg" if path.suffix.lower() == ".jfif" else path.suffix
-    with atomic_path(path) as partial:
+    with atomic_path(path, durable) as partial:
         partial.write_bytes(cv2.imencode(suffix, pixels)[1].tobytes())

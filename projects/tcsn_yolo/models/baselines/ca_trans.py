@@ -1,5 +1,6 @@
 """TPH-YOLOv5++'s cross-layer asymmetric transformer (CA-Trans)."""
 
+import torch
 from torch import Tensor, nn
 
 from ..precision import at_least_fp32
@@ -31,4 +32,4 @@ class CATrans(nn.Module):
 
 def _covered(fine: Tensor) -> Tensor:
     """From (N, C, 2H, 2W) to (N, C, 4, H, W)."""
-    return nn.functional.pixel_unshuffle(fine, _SIDE).unflatten(1, (-1, _SIDE**2))
+    return torch.stack([fine[..., row::_SIDE, column::_SIDE] for row in (0, 1) for column in (0, 1)], dim=2)

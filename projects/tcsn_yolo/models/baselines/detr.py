@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from mmdet.models import DETR
 from mmdet.structures import SampleList
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy
 from mmengine import DefaultScope
 from mmengine.dist import is_distributed
 from mmyolo.registry import MODELS
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from ..precision import no_autocast
 
+_STRIDE = 32
 # From the names of facebook/detr-resnet-* on Hugging Face to MMDetection's, applied in order.
 _RENAMES = [
     (r"^model\.backbone\.conv_encoder\.model\.", "backbone."),
@@ -60,6 +62,21 @@ class SmokeDETR(DETR):
         with no_autocast(states):
             results = self.bbox_head.predict(states, batch_data_samples, rescale=rescale)
         return self.add_pred_to_datasample(batch_data_samples, results)
+
+    def candidates(self, inputs: Tensor, content: Tensor) -> tuple[Tensor, Tensor]:
+        """Every query's box and scores, for one image that is padded beyond `content` (height, width)."""
+        (features,) = self.extract_feat(inputs)
+        # DETR.pre_transformer makes this mask from Python's numbers, which an export would freeze.
+        rows, columns = (torch.arange(features.shape[2 + axis]) * _STRIDE >= content[axis] for axis in (0, 1))
+        mask = (rows[:, None] | columns)[None]
+        tokens, places = (x.flatten(2).transpose(1, 2) for x in (features, self.positional_encoding(mask)))
+        memory = self.forward_encoder(tokens, mask.flatten(1), places)["memory"]
+        queries, _ = self.pre_decoder(memory)
+        states = self.forward_decoder(**queries, memory_mask=mask.flatten(1), memory_pos=places)
+        logits, boxes = self.bbox_head(states["hidden_states"][-1])
+        scores = logits.softmax(-1)[..., :-1]
+        best = scores * (scores == scores.amax(-1, keepdim=True))
+        return bbox_cxcywh_to_xyxy(boxes) * content[[1, 0, 1, 0]], best
 
     def _states(self, inputs: Tensor, samples: SampleList) -> Tensor:
         return self.forward_transformer(self.extract_feat(inputs), samples)["hidden_states"].float()

@@ -30,7 +30,7 @@ class _SwinLayers(BaseModule):
         tokens = x.flatten(2).transpose(1, 2).contiguous()
         for layer in self.layers:
             tokens = layer(tokens, x.shape[2:])
-        return tokens.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+        return tokens.transpose(1, 2).reshape(x.shape)
 
 
 class SwinCSPLayer(CSPLayer):

@@ -1,7 +1,8 @@
 """The paper's layers."""
 
+from .change_encoder import ChangeEncoder
 from .cross_attention import CrossAttention
 from .soft_pool import SoftPool2d
 from .trident_fusion import TridentFusion
 
-__all__ = ["CrossAttention", "SoftPool2d", "TridentFusion"]
+__all__ = ["ChangeEncoder", "CrossAttention", "SoftPool2d", "TridentFusion"]

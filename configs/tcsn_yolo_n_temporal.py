@@ -1,0 +1,58 @@
+_base_ = "tcsn_yolo_n.py"
+
+# For cameras that training never saw: each frame comes with its history (docs/temporal.md).
+model = dict(
+    type="TemporalYOLO",
+    size="n",
+    width_share=0.5,
+    data_preprocessor=dict(mean=None, std=None, bgr_to_rgb=False, channels_last=True),
+    backbone=dict(type="TemporalBackbone", act_cfg=dict(type="ReLU", inplace=True)),
+    neck=dict(act_cfg=dict(type="ReLU", inplace=True)),
+    bbox_head=dict(
+        head_module=dict(reg_max=8, act_cfg=dict(type="ReLU", inplace=True)),
+        loss_bbox=dict(type="CIoULoss"),
+    ),
+    train_cfg=dict(assigner=dict(beta=4.0)),
+)
+
+load_from = "imagenet"
+train_cfg = dict(max_epochs=20, val_interval=5)
+optim_wrapper = dict(
+    optimizer=dict(type="MuonAdamW", lr=0.006, weight_decay=0.05),
+    paramwise_cfg=dict(custom_keys={"backbone.blocks": dict(lr_mult=0.15, decay_mult=0.2)}),
+)
+
+# Clear frames are negatives. Unlabelled ones are only history.
+train_dataloader = dict(
+    batch_size=12,
+    dataset=dict(
+        type="SequenceDataset",
+        size=384,
+        unlisted=["clear"],
+        pipeline=[
+            dict(type="LoadPlanes"),
+            dict(type="LoadBoxes"),
+            dict(type="RandomView"),
+            dict(type="GenerateWeather", probability=0.5),
+            dict(type="PasteSmoke", mean=0.9, aloft=0.3),
+            dict(type="Recolour"),
+            dict(type="ForgetHistory", all_of_it=0.3, most_of_it=0.05),
+            dict(type="RoundPlanes"),
+        ],
+    ),
+)
+val_dataloader, test_dataloader = (
+    dict(
+        dataset=dict(
+            type="SequenceDataset",
+            size=384,
+            pipeline=[
+                dict(type="LoadFrame"),
+                dict(type="Letterbox", size=384),
+                dict(type="AddHistory"),
+                pack,
+            ],
+        )
+    )
+    for pack in [_base_.test_dataloader.dataset.pipeline[-1]] * 2
+)

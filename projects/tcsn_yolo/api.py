@@ -1,0 +1,37 @@
+"""Opening a model of any kind as a Detector. Only a checkpoint brings in torch."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from tcsn_yolo.errors import UserError
+from tcsn_yolo.runtime import shipped
+from tcsn_yolo.runtime.detector import Detector
+from tcsn_yolo.runtime.engines import is_export, open_export
+
+
+def load(
+    model: str | PathLike[str] = shipped.NAME,
+    config: str | PathLike[str] | None = None,
+    *,
+    engine: str | None = None,
+    min_score: float | None = None,
+    sizes: Sequence[int] = (),
+) -> Detector:
+    """Opens the shipped model by its name, an export, or a checkpoint with its `config`.
+
+    Args:
+        engine: "openvino" or "onnxruntime", for an export. The other arguments are Detector's.
+    """
+    path = shipped.EXPORT if model == shipped.NAME else Path(model)
+    if is_export(path):
+        return Detector(*open_export(path, engine), min_score=min_score, sizes=sizes)
+    if not path.exists():
+        raise UserError(f"There is no model {model}. Give a file, or {shipped.NAME}.")
+    if config is None:
+        raise UserError(f"{model} is not an export (.onnx or OpenVINO). A checkpoint needs its --config.")
+    from tcsn_yolo.engine.config import load_config
+    from tcsn_yolo.export.graph import Graph
+
+    graph = Graph(load_config(Path(config)), path)
+    return Detector(graph.info, graph.run, min_score=min_score, sizes=sizes)

@@ -1,0 +1,148 @@
+"""Training steps that make many scenes of few cameras. From RandomView to RoundPlanes, `img` is float."""
+
+import math
+
+import cv2
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmyolo.registry import TRANSFORMS
+
+from tcsn_yolo.data.cutouts import find_horizon
+from tcsn_yolo.data.weather import add_clouds, add_shadows
+from tcsn_yolo.datasets.transforms import Results, keep_visible
+from tcsn_yolo.runtime.history import CHANGE, COLOUR, MOTION, PLANES, floats
+from tcsn_yolo.runtime.letterbox import GREY, STRIDE
+
+
+def generator() -> np.random.Generator:
+    """Follows the global generator, which the sampler seeds for each image."""
+    return np.random.default_rng(np.random.randint(2**31))
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+@TRANSFORMS.register_module()
+class RandomView(BaseTransform):
+    """A scaled, mirrored crop, mostly of a plume or the horizon, whose row it records as `horizon`.
+
+    Args:
+        shape: Width and height, as shares of the frame's long side.
+    """
+
+    def __init__(
+        self, *, shape: tuple[float, float] = (0.83, 0.42), scales: tuple[float, float] = (0.8, 1.5)
+    ) -> None:
+        self.shape = shape
+        self.scales = scales
+
+    def transform(self, results: Results) -> Results:
+        rng, planes, boxes = generator(), results["img"], results["gt_bboxes"]
+        frame = np.array(planes.shape[1::-1])
+        view = np.maximum(2, np.round(np.multiply(self.shape, frame.max()) / STRIDE)).astype(int) * STRIDE
+        scale = log_uniform(rng, *self.scales) * log_uniform(rng, 0.87, 1.15) ** np.array([1, -1])
+        extent = np.clip(view / scale, 1, frame).astype(int)
+        horizon = find_horizon(planes)
+        corner = rng.random(2) * (frame - extent)
+        if len(boxes) and rng.random() < 0.8:
+            box = boxes[rng.integers(len(boxes))]
+            corner = box[:2] + rng.random(2) * (box[2:] - box[:2] - extent)
+            # Without its foot, a tall plume is just a cloud.
+            corner[1] = max(corner[1], box[3] - 0.9 * extent[1])
+        elif rng.random() < 0.75:
+            corner[1] = horizon - rng.uniform(0.15, 0.95) * extent[1]
+        corner = np.clip(corner, 0, frame - extent).astype(int)
+        (left, top), (right, bottom), scale = corner, corner + extent, view / extent
+
+        crop = cv2.resize(planes[top:bottom, left:right], tuple(view))
+        boxes = (boxes - np.tile(corner, 2)) * np.tile(scale, 2)
+        if rng.random() < 0.5:
+            crop, boxes = cv2.flip(crop, 1), boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [view[0], 0] * 2
+        results.update(
+            img=floats(crop),
+            img_shape=crop.shape[:2],
+            horizon=(horizon - top) * scale[1],
+            frame_size=frame.max(),
+        )
+        keep_visible(results, floats(boxes), share=0.25)
+        return results
+
+
+@TRANSFORMS.register_module()
+class GenerateWeather(BaseTransform):
+    """Passing clouds and their shadows, which are not smoke."""
+
+    def __init__(self, *, probability: float = 0.3) -> None:
+        self.probability = probability
+
+    def transform(self, results: Results) -> Results:
+        rng, planes = generator(), results["img"]
+        if rng.random() >= self.probability:
+            return results
+        horizon = int(np.clip(results["horizon"], 0, len(planes)))
+        free = np.ones(planes.shape[:2], np.float32)
+        for x1, y1, x2, y2 in results["gt_bboxes"].astype(int):
+            free[y1:y2, x1:x2] = 0
+        free = floats(cv2.blur(free, (25, 25))) ** 3
+        for add, rows, odds in ((add_clouds, slice(horizon), 0.8), (add_shadows, slice(horizon, None), 0.4)):
+            if len(planes[rows]) > 4 and rng.random() < odds:
+                add(rng, planes[rows], results["frame_size"], free[rows])
+        return results
+
+
+@TRANSFORMS.register_module()
+class Recolour(BaseTransform):
+    """Changes brightness, contrast, tint and saturation, in the frame and its history alike."""
+
+    def __init__(self, *, grey_probability: float = 0.15) -> None:
+        self.grey_probability = grey_probability
+
+    def transform(self, results: Results) -> Results:
+        rng, planes = generator(), results["img"]
+        is_grey = rng.random() < self.grey_probability
+        saturation, tint = (
+            (0.0, np.ones(3)) if is_grey else (rng.uniform(0.5, 1.6), rng.lognormal(0, 0.05, 3))
+        )
+        gain = log_uniform(rng, 0.65, 1.5)
+        colours = gain * tint[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3)
+        matrix = np.eye(PLANES) * gain
+        matrix[COLOUR, COLOUR] = matrix[CHANGE, CHANGE] = colours
+        offset = GREY - matrix.sum(1) * GREY
+        mean = float(planes[::8, ::8, COLOUR].mean())
+        offset[COLOUR] = mean * (log_uniform(rng, 0.7, 1.3) - gain)
+        # Whole rows at a time: NumPy is slow over a last axis of eight.
+        recoloured = (planes.reshape(-1, PLANES) @ floats(matrix.T)).reshape(len(planes), -1)
+        recoloured += np.tile(floats(offset), planes.shape[1])
+        results["img"] = recoloured.reshape(planes.shape)
+        return results
+
+
+@TRANSFORMS.register_module()
+class ForgetHistory(BaseTransform):
+    """Teaches the model to work on still images, and on smoke that was there when watching began.
+
+    Args:
+        all_of_it: The probability of no history.
+        most_of_it: The probability of only a minute of it.
+    """
+
+    def __init__(self, *, all_of_it: float = 0.3, most_of_it: float = 0.05) -> None:
+        self.all_of_it = all_of_it
+        self.most_of_it = most_of_it
+
+    def transform(self, results: Results) -> Results:
+        planes, draw = results["img"], np.random.random()
+        if draw < self.all_of_it or results["planes"] is None:
+            planes[..., COLOUR.stop :] = GREY
+        elif draw < self.all_of_it + self.most_of_it:
+            planes[..., CHANGE] = planes[..., MOTION, None]
+        return results
+
+
+@TRANSFORMS.register_module()
+class RoundPlanes(BaseTransform):
+    def transform(self, results: Results) -> Results:
+        rows = results["img"].reshape(len(results["img"]), -1)
+        results["img"] = cv2.add(rows, 0.0, dtype=cv2.CV_8U).reshape(results["img"].shape)
+        return results

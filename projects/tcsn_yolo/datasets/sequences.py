@@ -1,0 +1,78 @@
+"""A data set whose frames come with their camera's history."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmyolo.registry import DATASETS, TRANSFORMS
+
+from tcsn_yolo.data.cutouts import CutoutBank, collect_cutouts
+from tcsn_yolo.data.frames import frames_of
+from tcsn_yolo.data.replay import in_sequences, replay
+from tcsn_yolo.datasets.dataset import SmokeDataset
+from tcsn_yolo.datasets.transforms import Results
+from tcsn_yolo.runtime.history import PLANES, Planes
+from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.runtime.letterbox import GREY, pad, resize
+
+
+@DATASETS.register_module()
+class SequenceDataset(SmokeDataset):
+    """Gives each frame the `planes` that a camera would have by then, from its own part's earlier frames.
+
+    Args:
+        size: The long side at which history is kept.
+        history: False treats every frame as a still image.
+    """
+
+    def __init__(self, *, size: int, history: bool = True, **kwargs: Any) -> None:
+        self.size = size
+        self.history = history
+        super().__init__(**kwargs)
+
+    @cached_property
+    def planes(self) -> dict[str, Planes]:
+        frames = frames_of(self.prepared, *self.splits) if self.history else []
+        wanted = {self.get_data_info(index)["file_name"] for index in range(len(self))}
+        return replay(self.prepared.image_dir, frames, wanted, self.size)
+
+    @cached_property
+    def cutouts(self) -> CutoutBank:
+        sequences = in_sequences(frames_of(self.prepared, *self.splits))
+        boxes = {image.file: image.boxes for split in self.splits for image in self._read(split)}
+        return collect_cutouts(self.prepared.image_dir, sequences, self.planes, boxes)
+
+    def check_images(self) -> None:
+        super().check_images()
+        # Made now, so that the loader's workers share them.
+        _ = self.planes, self.test_mode or self.cutouts
+
+    def prepare_data(self, index: int) -> Any:
+        info = self.get_data_info(index)
+        return self.pipeline({**info, "planes": self.planes.get(info["file_name"]), "dataset": self})
+
+
+@TRANSFORMS.register_module()
+class AddHistory(BaseTransform):
+    """Follows Letterbox. A frame that comes without `planes` is a still image, and gets blank ones."""
+
+    def transform(self, results: Results) -> Results:
+        planes = results.get("planes")
+        results["img"] = pad(results["img"] if planes is None else planes, PLANES)
+        return results
+
+
+@TRANSFORMS.register_module()
+class LoadPlanes(BaseTransform):
+    """LoadFrame, scaling and AddHistory in one, for training: a frame with history is not decoded again."""
+
+    def transform(self, results: Results) -> Results:
+        if (planes := results["planes"]) is None:
+            pixels = resize(read_image(Path(results["img_path"])), results["dataset"].size)
+            planes = np.pad(pixels, ((0, 0), (0, 0), (0, PLANES - 3)), constant_values=GREY)
+        height, width = planes.shape[:2]
+        scale = np.array([width / results["width"], height / results["height"]] * 2)
+        instances = [{**instance, "bbox": instance["bbox"] * scale} for instance in results["instances"]]
+        return {**results, "img": planes.copy(), "img_shape": (height, width), "instances": instances}

@@ -1,0 +1,1 @@
+"""Predicting on files and watching cameras. No torch."""

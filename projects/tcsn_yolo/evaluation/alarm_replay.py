@@ -1,0 +1,129 @@
+"""Replaying a set's sequences through `watch`'s logic, and judging its alarms. No torch."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from rich.console import Console
+from rich.table import Table
+
+from tcsn_yolo.data.frames import Frame, frames_of
+from tcsn_yolo.data.prepared import PreparedSet
+from tcsn_yolo.deploy.alarms import Tracker
+from tcsn_yolo.deploy.monitor import DOWN_SECONDS, Viewer
+from tcsn_yolo.errors import UserError
+from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, read_sequences
+from tcsn_yolo.evaluation.plots import save_figure
+from tcsn_yolo.files import write_json
+from tcsn_yolo.runtime.detections import Detections
+from tcsn_yolo.runtime.detector import Detector
+from tcsn_yolo.runtime.workers import map_ahead
+
+Seen = list[tuple[FireSequence, list[Detections | None]]]
+"""Each sequence with what was found in each frame; None for a repeated picture."""
+
+_CURVE = [step / 20 for step in range(2, 15)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    threshold: float
+    minutes: dict[str, float | None]
+    """For each fire, from ignition to the first alarm on it. None if it was missed."""
+    false_alarms: list[str]
+    repeated_alarms: int
+    camera_days: float
+    """The time in which a false alarm could be told from a true one."""
+
+    @property
+    def found(self) -> int:
+        return sum(delay is not None for delay in self.minutes.values())
+
+    @property
+    def false_alarms_a_day(self) -> float:
+        return len(self.false_alarms) / self.camera_days if self.camera_days else 0.0
+
+
+def look(detector: Detector, prepared: PreparedSet, split: str) -> Seen:
+    images = {image.file: image for image in prepared.read(split).images}
+    if not (sequences := read_sequences(frames_of(prepared, split), images)):
+        raise UserError(f"{prepared.frames_file} gives no frames of the {split} part a camera and a time.")
+
+    def follow(sequence: FireSequence) -> list[Detections | None]:
+        viewer = Viewer(detector)
+        return [viewer.look(detector.scale(prepared.image_dir / row.file), at) for at, row in sequence.frames]
+
+    return list(zip(sequences, map_ahead(follow, sequences), strict=True))
+
+
+def judge(seen: Seen, threshold: float) -> Outcome:
+    minutes: dict[str, float | None] = {}
+    false_alarms: list[Frame] = []
+    repeats, judged_seconds = 0, 0.0
+    for sequence, results in seen:
+        tracker = Tracker(threshold)
+        on_plume: list[Frame] = []
+        for (seconds, row), found in zip(sequence.frames, results, strict=True):
+            for change in [] if found is None else tracker.update(found, seconds):
+                hit = sequence.on_plume(seconds, row, [change.box])
+                if change.event == "alarm" and hit is not None:
+                    (on_plume if hit[0] else false_alarms).append(row)
+        repeats += len(on_plume[1:])
+        if sequence.is_timed_fire:
+            offsets = [row.offset_s for row in on_plume if row.offset_s is not None and row.offset_s >= 0]
+            minutes[sequence.name] = offsets[0] / 60 if offsets else None
+        judged_seconds += sum(
+            min(later - earlier, DOWN_SECONDS)
+            for (earlier, _), (later, row) in pairwise(sequence.frames)
+            if sequence.on_plume(later, row, []) is not None
+        )
+    return Outcome(threshold, minutes, [row.file for row in false_alarms], repeats, judged_seconds / 86400)
+
+
+def report(seen: Seen, threshold: float, folder: Path) -> None:
+    """Prints the trade-off and the results at `threshold`, and writes replay.json and trade_off.png."""
+    outcomes = [judge(seen, value) for value in sorted({*_CURVE, threshold})]
+    chosen = next(outcome for outcome in outcomes if outcome.threshold == threshold)
+    table = Table(
+        "threshold", "fires found", "median minutes", "false alarms", "a camera-day", "repeated alarms"
+    )
+    for outcome in outcomes:
+        table.add_row(
+            f"{outcome.threshold:.2f}{' <' * (outcome is chosen)}",
+            f"{outcome.found} of {len(outcome.minutes)}",
+            _minutes(median_minutes(outcome.minutes.values())),
+            str(len(outcome.false_alarms)),
+            f"{outcome.false_alarms_a_day:.1f}",
+            str(outcome.repeated_alarms),
+        )
+    Console().print(table)
+    hours = 24 * chosen.camera_days
+    print(f"At {threshold:g}, over {hours:.1f} camera-hours: {describe_delays(chosen.minutes)}")
+    for file in chosen.false_alarms:
+        print(f"  false alarm: {file}")
+    write_json(folder / "replay.json", [asdict(outcome) for outcome in outcomes])
+    _plot(outcomes, folder / "trade_off.png")
+    print(f"replay.json and trade_off.png are in {folder}")
+
+
+def _minutes(delay: float | None) -> str:
+    return "-" if delay is None else f"{delay:.1f}"
+
+
+def _plot(outcomes: Iterable[Outcome], path: Path) -> None:
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    points = [(o, delay) for o in outcomes if (delay := median_minutes(o.minutes.values())) is not None]
+    axes.plot(
+        [o.false_alarms_a_day for o, _ in points],
+        [delay for _, delay in points],
+        "o-",
+        label="threshold (fires found)",
+    )
+    for outcome, delay in points:
+        text = f"{outcome.threshold:g} ({outcome.found})"
+        axes.annotate(text, (outcome.false_alarms_a_day, delay), (5, 3), textcoords="offset points", size=8)
+    axes.set(xlabel="false alarms a camera-day", ylabel="median minutes from ignition", ylim=(0, None))
+    save_figure(figure, path)

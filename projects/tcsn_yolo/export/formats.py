@@ -1,0 +1,81 @@
+"""Writing a Graph as ONNX or OpenVINO, in floats or INT8."""
+
+import io
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from tcsn_yolo.export.graph import Graph
+from tcsn_yolo.runtime.engines import OPENVINO_FILE, feed
+from tcsn_yolo.runtime.history import PLANES
+from tcsn_yolo.runtime.images import Pixels
+from tcsn_yolo.runtime.letterbox import pad
+from tcsn_yolo.runtime.model_info import KEY
+
+_OPSET = 17
+
+
+def _inputs(graph: Graph, image: Pixels) -> dict[str, np.ndarray]:
+    return feed(pad(image, PLANES if graph.info.history else 3), image.shape[:2], 1 + graph.takes_content)
+
+
+def to_onnx(graph: Graph) -> onnx.ModelProto:
+    """A model that takes any height and width."""
+    # No level of this shape is a whole number of attention windows, so the trace keeps their padding.
+    example = _inputs(graph, np.zeros((288, 352, 3), np.uint8))
+    stream = io.BytesIO()
+    with warnings.catch_warnings():
+        # Tracing warns of every Python condition. The export is checked on other shapes instead.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            graph,
+            tuple(map(torch.from_numpy, example.values())),
+            stream,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=_OPSET,
+            input_names=list(example),
+            output_names=["boxes", "scores"],
+            dynamic_axes={"pixels": {1: "height", 2: "width"}, "boxes": {0: "cells"}, "scores": {0: "cells"}},
+        )
+    model = onnx.load_from_string(stream.getvalue())
+    onnx.helper.set_model_props(model, {KEY: graph.info.to_json()})
+    return model
+
+
+def quantise(model: onnx.ModelProto, graph: Graph, images: Sequence[Pixels]) -> onnx.ModelProto:
+    """INT8 for the convolutions, calibrated on `images`. Both engines run the result."""
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    # Attention, SoftPool, the change encoder and box decoding span more than 8 bits can hold.
+    quantised_types = {"Conv", "Concat", "Relu", "Resize", "MaxPool", "Split", "Slice", "Transpose"}
+    kept = [
+        node.name
+        for node in model.graph.node
+        if (node.op_type not in quantised_types and "/blocks." not in node.name) or "/stem.0/" in node.name
+    ]
+    return nncf.quantize(
+        model,
+        nncf.Dataset(images, lambda image: _inputs(graph, image)),
+        subset_size=len(images),
+        preset=nncf.QuantizationPreset.MIXED,
+        ignored_scope=nncf.IgnoredScope(names=kept, validate=False),
+    )
+
+
+def save(model: onnx.ModelProto, path: Path, as_openvino: bool) -> None:
+    """An ONNX file, or a folder in OpenVINO's format."""
+    if not as_openvino:
+        onnx.save(model, path)
+        return
+    import openvino
+
+    converted: Any = openvino.Core().read_model(model.SerializeToString())
+    path.mkdir()
+    openvino.save_model(converted, path / OPENVINO_FILE, compress_to_fp16=False)

@@ -1,0 +1,65 @@
+"""A trained model as one function of uint8 pixels, which torch can run and trace."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine import Config
+from torch import Tensor, nn
+
+from tcsn_yolo.engine import config, cost, recipe, weights
+from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
+from tcsn_yolo.errors import UserError
+from tcsn_yolo.models import TemporalBackbone
+from tcsn_yolo.runtime.history import Floats
+from tcsn_yolo.runtime.images import Pixels
+from tcsn_yolo.runtime.model_info import ModelInfo
+
+_UNKNOWN_LICENCE = "Not stated. Weights trained on AI For Mankind's or HPWREN's data are CC BY-NC-SA 4.0."
+
+
+class Graph(nn.Module):
+    """Normalisation, the network and box decoding. `run` is an Engine.
+
+    Args:
+        cfg: The checkpoint's classes and image size are written into it.
+    """
+
+    def __init__(self, cfg: Config, checkpoint: str | Path) -> None:
+        super().__init__()
+        stored = read_checkpoint(checkpoint)
+        self.meta = stored["meta"]
+        if not (classes := checkpoint_classes(stored)):
+            raise UserError(f"{checkpoint} does not name its classes.")
+        config.set_classes(cfg, classes)
+        config.set_image_size(cfg, self.meta.get("image_size") or config.image_size(cfg))
+        recipe.check_same_network(self.meta.get("recipe", {}), cfg, str(checkpoint))
+        self.detector: Any = cost.build_model(cfg)
+        weights.load_all(self.detector, stored["state_dict"], str(checkpoint))
+        self.takes_content = hasattr(self.detector, "candidates")
+        if not (self.takes_content or hasattr(self.detector.bbox_head, "candidates")):
+            raise UserError(f"{type(self.detector.bbox_head).__name__} has no `candidates` method to export.")
+        self.eval().requires_grad_(False)
+        settings = cfg.model.test_cfg
+        self.info = ModelInfo(
+            classes=classes,
+            size=config.image_size(cfg),
+            history=isinstance(self.detector.backbone, TemporalBackbone),
+            min_score=cfg.test_evaluator.score_threshold,
+            nms_iou=settings.get("nms", {}).get("iou_threshold"),
+            most_detections=settings.max_per_img,
+            licence=self.meta.get("licence", _UNKNOWN_LICENCE),
+        )
+
+    def forward(self, pixels: Tensor, content: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        inputs = self.detector.data_preprocessor.normalise(pixels)
+        if self.takes_content:
+            boxes, scores = self.detector.candidates(inputs, content)
+        else:
+            boxes, scores = self.detector.bbox_head.candidates(self.detector.extract_feat(inputs))
+        return boxes[0], scores[0]
+
+    def run(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
+        boxes, scores = self(torch.from_numpy(np.ascontiguousarray(pixels))[None], torch.tensor(content))
+        return boxes.numpy(), scores.numpy()
