@@ -17,6 +17,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from peers import open_yolo, write_yolo_set
+
 from tcsn_yolo.data.prepared import PreparedSet
 
 PEER_SETTINGS: dict[str, dict[str, Any]] = {
@@ -28,25 +30,6 @@ PEER_SETTINGS: dict[str, dict[str, Any]] = {
 
 class _EnoughError(Exception):
     """Ends the peer's training before it validates and saves."""
-
-
-def write_yolo_set(prepared: PreparedSet, folder: Path) -> Path:
-    part = prepared.read("train")
-    for name in ("images", "labels"):
-        (folder / name).mkdir()
-    for number, image in enumerate(part.images):
-        source = (prepared.image_dir / image.file).resolve()
-        (folder / "images" / f"{number}{source.suffix}").symlink_to(source)
-        lines = [
-            f"{part.classes.index(box.label)} {(box.x1 + box.x2) / 2 / image.width} "
-            f"{(box.y1 + box.y2) / 2 / image.height} {(box.x2 - box.x1) / image.width} "
-            f"{(box.y2 - box.y1) / image.height}\n"
-            for box in image.boxes
-        ]
-        (folder / "labels" / f"{number}.txt").write_text("".join(lines))
-    description = {"path": str(folder), "train": "images", "val": "images", "names": part.classes}
-    (folder / "data.yaml").write_text(json.dumps(description))
-    return folder / "data.yaml"
 
 
 def time_ours(config: str, args: argparse.Namespace, folder: Path) -> list[float]:
@@ -68,17 +51,10 @@ def time_ours(config: str, args: argparse.Namespace, folder: Path) -> list[float
 
 
 def time_peer(settings: dict[str, Any], args: argparse.Namespace, description: Path) -> list[float]:
-    import torch
-
-    threads = torch.get_num_threads()
-    from ultralytics import YOLO
-
     starts: list[float] = []
     seconds: list[float] = []
 
     def start(_: object) -> None:
-        # Ultralytics leaves a core idle.
-        torch.set_num_threads(threads)
         starts.append(time.perf_counter())
 
     def end(_: object) -> None:
@@ -86,7 +62,7 @@ def time_peer(settings: dict[str, Any], args: argparse.Namespace, description: P
         if len(seconds) == args.epochs:
             raise _EnoughError
 
-    model = YOLO(f"yolov8{args.size}.yaml")
+    model = open_yolo(f"yolov8{args.size}.yaml")
     model.add_callback("on_train_epoch_start", start)
     model.add_callback("on_train_epoch_end", end)
     with contextlib.suppress(_EnoughError):
@@ -104,10 +80,11 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--image-size", type=int, default=640)
     args = parser.parse_args()
-    images = len(PreparedSet(args.data).read("train").images)
+    prepared = PreparedSet(args.data)
+    part = prepared.read("train")
 
     def report(name: str, seconds: list[float]) -> None:
-        rates = [images / epoch for epoch in seconds[1:]]
+        rates = [len(part.images) / epoch for epoch in seconds[1:]]
         print(
             f"{name}: {statistics.median(rates):.1f} images/s ({min(rates):.1f} to {max(rates):.1f})",
             flush=True,
@@ -116,7 +93,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for config in (f"yolov8_{args.size}", f"tcsn_yolo_{args.size}"):
             report(config, time_ours(config, args, Path(scratch, config)))
-        description = write_yolo_set(PreparedSet(args.data), Path(scratch))
+        description = write_yolo_set(prepared.image_dir, part.images, part.classes, Path(scratch))
         for name, settings in PEER_SETTINGS.items():
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh_process:
                 seconds = fresh_process.submit(time_peer, settings, args, description).result()

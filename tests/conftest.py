@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from tests.sequences import write_sequence_set
 
 from tcsn_yolo.data.generated import generate_set
 
@@ -22,3 +23,9 @@ def tiny_set(tmp_path_factory) -> Path:
     """A prepared set of generated 96 × 64 frames. Tests must not change it."""
     root = tmp_path_factory.mktemp("data") / "tiny"
     return generate_set(root, {"train": 12, "val": 4, "test": 5}, width=96, height=64).root
+
+
+@pytest.fixture(scope="session")
+def sequence_set(tmp_path_factory) -> Path:
+    """A prepared set with a camera's sequence in each part. Tests must not change it."""
+    return write_sequence_set(tmp_path_factory.mktemp("data") / "sequences")

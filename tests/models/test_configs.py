@@ -46,7 +46,7 @@ def test_every_config_trains_a_step_and_predicts(name):
     optimised = [parameter for group in optimiser.optimizer.param_groups for parameter in group["params"]]
     assert sorted(map(id, optimised)) == sorted(map(id, trainable.values()))
 
-    pixels = torch.randint(256, (2, 64, 96, 3), dtype=torch.uint8)
+    pixels = torch.randint(256, (2, 64, 96, getattr(model.backbone, "input_channels", 3)), dtype=torch.uint8)
     boxes, metas = torch.tensor([[0, 20, 10, 52, 44.0]]), [dict(img_shape=(64, 96))] * 2
     batch = model.data_preprocessor(dict(inputs=pixels, boxes=boxes, box_counts=[1, 0], metas=metas), True)
     loss, _ = model.parse_losses(model.train()(**batch, mode="loss"))
