@@ -38,8 +38,7 @@ ROWS: dict[str, Change] = {
     "no_imagenet": setting(
         {"load_from": None, "optim_wrapper.paramwise_cfg.custom_keys": {"_delete_": True}}
     ),
-    "no_pasting": steps(PasteSmoke={"mean": 0.0, "aloft": 0.0}),
-    "no_sky_negatives": steps(GenerateWeather={"probability": 0.0}, PasteSmoke={"aloft": 0.0}),
+    "no_pasting": steps(PasteSmoke={"mean": 0.0}),
     "adamw": setting({"optim_wrapper.optimizer.type": "AdamW", "optim_wrapper.optimizer.lr": 0.003}),
 }
 

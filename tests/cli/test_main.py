@@ -49,3 +49,4 @@ def test_the_demo_runs_on_a_users_set(tiny_set, tmp_path, monkeypatch):
     results = tmp_path / "work_dirs/demo/best_tiny_test"
     assert 0 <= read_json(results / "metrics.json")["coco/bbox_mAP_50"] <= 1
     assert (results / "detections.jpg").is_file()
+    assert len((results.parent / "predicted/detections.jsonl").read_text().splitlines()) == 5

@@ -53,7 +53,7 @@ def watching(out, *sources, masks=(), webhook=None, **settings):
     cameras = read_cameras(list(map(str, sources)), masks, settings.get("once", False))
     with ExitStack() as stack:
         hook = webhook and stack.enter_context(Webhook(Address(webhook, ("http",)), out / "outbox"))
-        watcher = Watcher(red_detector(), Settings(out, **settings), hook)
+        watcher = Watcher(red_detector(), Settings(out, **{"threshold": 0.35, **settings}), hook)
         thread = threading.Thread(target=watcher.run, args=(cameras,))
         thread.start()
         try:

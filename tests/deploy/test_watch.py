@@ -68,6 +68,15 @@ def test_a_live_frozen_camera_goes_down_without_an_alarm(tmp_path, output):
     assert [(event["event"], event["reason"][:6]) for event in output.events()] == [("camera_down", "frozen")]
 
 
+def test_a_stopped_clock_is_a_fault(tmp_path, output):
+    (tmp_path / "ridge").mkdir()
+    for moment in range(3):
+        (tmp_path / f"ridge/{START}_{'abc'[moment]}.jpg").write_bytes(jpeg(view(0, moment, PATCH)))
+    with watching(tmp_path / "out", tmp_path / "ridge", down_after=1.5):
+        wait_until(output.events)
+    assert [event["reason"] for event in output.events()] == ["frozen: the time does not change"]
+
+
 def test_a_snapshot_camera_fails_and_returns_and_its_password_never_shows(tmp_path, output):
     moments, state = itertools.count(), {"works": False}
 

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from PIL import ExifTags, Image
 from tests.sequences import PATCH, red_detector, view
 from torchvision.ops import batched_nms
 
@@ -14,6 +15,14 @@ def test_paths_and_arrays_give_boxes_in_the_frames_own_pixels(tmp_path):
     cv2.imwrite(str(tmp_path / "frame.png"), pixels)
     for source in (pixels, tmp_path / "frame.png", str(tmp_path / "frame.png")):
         np.testing.assert_allclose(red_detector()(source).boxes, [[200, 100, 280, 160]], atol=3.5)
+
+
+def test_a_large_sideways_jpeg_is_searched_upright(tmp_path):
+    upright = view(patch=(160, 640, 400, 800), size=(768, 1024))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(upright)[..., ::-1]).save(tmp_path / "frame.jpg", exif=exif, quality=98)
+    np.testing.assert_allclose(red_detector()(tmp_path / "frame.jpg").boxes, [[160, 640, 400, 800]], atol=9)
 
 
 def test_nms_is_torchvisions():

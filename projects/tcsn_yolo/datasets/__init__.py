@@ -4,14 +4,13 @@ from tcsn_yolo.datasets.collate import stack_frames
 from tcsn_yolo.datasets.dataset import SmokeDataset
 from tcsn_yolo.datasets.pasting import PasteSmoke
 from tcsn_yolo.datasets.samplers import SameSizeBatchSampler, SeededSampler
-from tcsn_yolo.datasets.scenes import ForgetHistory, GenerateWeather, RandomView, Recolour, RoundPlanes
+from tcsn_yolo.datasets.scenes import ForgetHistory, RandomView, Recolour, RoundPlanes
 from tcsn_yolo.datasets.sequences import AddHistory, LoadPlanes, SequenceDataset
 from tcsn_yolo.datasets.transforms import Letterbox, LoadBoxes, LoadFrame, PaperAugmentation
 
 __all__ = [
     "AddHistory",
     "ForgetHistory",
-    "GenerateWeather",
     "Letterbox",
     "LoadBoxes",
     "LoadFrame",

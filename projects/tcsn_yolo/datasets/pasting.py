@@ -21,24 +21,19 @@ class PasteSmoke(BaseTransform):
 
     Args:
         mean: How many an image gets on average, where they touch no other.
-        aloft: The probability of another that floats in the sky and has no box: smoke comes from the ground.
     """
 
-    def __init__(self, *, mean: float, aloft: float = 0.0) -> None:
+    def __init__(self, *, mean: float) -> None:
         self.mean = mean
-        self.aloft = aloft
 
     def transform(self, results: Results) -> Results:
         rng, (cutouts, odds) = generator(), results["dataset"].cutouts
         height, width = results["img_shape"]
-        kinds = [False] * int(self.mean + rng.random()) + [True] * (rng.random() < self.aloft)
-        for is_aloft in kinds if cutouts else []:
+        for _ in range(int(self.mean + rng.random()) if cutouts else 0):
             label, cutout = cutouts[rng.choice(len(cutouts), p=odds)]
             cutout = _vary(rng, cutout, results["frame_size"])
-            if not (corner := _find_room(rng, results, cutout, is_aloft)):
-                continue
-            _paste(results["img"], cutout, *corner, strength=log_uniform(rng, 0.6, 1.3))
-            if not is_aloft:
+            if corner := _find_room(rng, results, cutout):
+                _paste(results["img"], cutout, *corner, strength=log_uniform(rng, 0.6, 1.3))
                 box = (cutout.box + np.tile(corner, 2)).clip(0, [width, height] * 2)
                 number = results["dataset"].metainfo["classes"].index(label)
                 results["gt_bboxes"] = floats(np.vstack([results["gt_bboxes"], box]))
@@ -59,18 +54,11 @@ def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int) -> Cutout:
     return Cutout(added, opacity, behind, box, depth)
 
 
-def _find_room(
-    rng: np.random.Generator, results: Results, cutout: Cutout, is_aloft: bool
-) -> tuple[int, int] | None:
+def _find_room(rng: np.random.Generator, results: Results, cutout: Cutout) -> tuple[int, int] | None:
     """A left and top for the cutout at which most of its box is in view."""
     (height, width), box = results["img_shape"], cutout.box
     half = (box[2:] - box[:2]) / 2
-    if is_aloft:
-        lowest = min(results["horizon"] - 0.07 * results["frame_size"], height)
-        if lowest < half[1]:
-            return None
-        foot = rng.uniform(half[1], lowest)
-    elif (foot := results["horizon"] + cutout.depth) < half[1]:
+    if (foot := results["horizon"] + cutout.depth) < half[1]:
         foot = rng.uniform(min(half[1], height), height)
     for _ in range(_TRIES):
         left, top = int(rng.uniform(0, width) - box[0] - half[0]), int(foot - box[3])

@@ -8,7 +8,6 @@ from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 
 from tcsn_yolo.data.cutouts import find_horizon
-from tcsn_yolo.data.weather import add_clouds, add_shadows
 from tcsn_yolo.datasets.transforms import Results, keep_visible
 from tcsn_yolo.runtime.history import CHANGE, COLOUR, MOTION, PLANES, floats
 from tcsn_yolo.runtime.letterbox import GREY, STRIDE
@@ -66,28 +65,6 @@ class RandomView(BaseTransform):
             frame_size=frame.max(),
         )
         keep_visible(results, floats(boxes), share=0.25)
-        return results
-
-
-@TRANSFORMS.register_module()
-class GenerateWeather(BaseTransform):
-    """Passing clouds and their shadows, which are not smoke."""
-
-    def __init__(self, *, probability: float = 0.3) -> None:
-        self.probability = probability
-
-    def transform(self, results: Results) -> Results:
-        rng, planes = generator(), results["img"]
-        if rng.random() >= self.probability:
-            return results
-        horizon = int(np.clip(results["horizon"], 0, len(planes)))
-        free = np.ones(planes.shape[:2], np.float32)
-        for x1, y1, x2, y2 in results["gt_bboxes"].astype(int):
-            free[y1:y2, x1:x2] = 0
-        free = floats(cv2.blur(free, (25, 25))) ** 3
-        for add, rows, odds in ((add_clouds, slice(horizon), 0.8), (add_shadows, slice(horizon, None), 0.4)):
-            if len(planes[rows]) > 4 and rng.random() < odds:
-                add(rng, planes[rows], results["frame_size"], free[rows])
         return results
 
 

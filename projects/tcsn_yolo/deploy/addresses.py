@@ -1,9 +1,11 @@
 """Network addresses, whose passwords must never be shown, and requests to them."""
 
 import http.client
+import ssl
 import time
 import urllib.error
 import urllib.request
+from functools import cache
 from urllib.parse import quote, unquote, urlsplit
 
 from tcsn_yolo.errors import UserError
@@ -19,6 +21,12 @@ class RequestError(UserError):
     def __init__(self, reason: str, status: int | None = None) -> None:
         super().__init__(reason)
         self.status = status
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Reading the certificates takes longer than finding smoke in a frame."""
+    return ssl.create_default_context()
 
 
 class Address:
@@ -82,7 +90,7 @@ class Address:
             urllib.request.ProxyHandler(),
             urllib.request.UnknownHandler(),
             urllib.request.HTTPHandler(),
-            urllib.request.HTTPSHandler(),
+            urllib.request.HTTPSHandler(context=_tls()),
             urllib.request.HTTPDigestAuthHandler(passwords),
             urllib.request.HTTPBasicAuthHandler(passwords),
             urllib.request.HTTPDefaultErrorHandler(),

@@ -10,7 +10,7 @@ import numpy as np
 from tcsn_yolo.runtime.detections import Detections, shared_areas
 from tcsn_yolo.runtime.history import Floats
 
-THRESHOLD = 0.35
+THRESHOLD = 0.45
 WEAKEST_SCORE = 0.1
 """Detections from this score up count as evidence."""
 

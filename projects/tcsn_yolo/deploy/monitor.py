@@ -63,15 +63,18 @@ class Monitor:
         self._failures = 0
         self._trouble = "no new frames"
         self._last_new: float | None = None
+        self._last_seconds: float | None = None
         self._lock = threading.Lock()
 
     def saw(self, found: Detections | None, source: str, seconds: float, clock: float) -> list[Event]:
         """Takes a Viewer's result. `seconds` is the frame's time, and `clock` is on the scale of `tick`."""
         with self._lock:
             self._failures = 0
-            if found is None:
-                self._trouble = "frozen: the picture does not change"
+            # Evidence grows with time, so a camera with a stopped clock could never raise an alarm.
+            if found is None or seconds == self._last_seconds:
+                self._trouble = f"frozen: the {'picture' if found is None else 'time'} does not change"
                 return []
+            self._last_seconds = seconds
             self._last_new, self._trouble = clock, "no new frames"
             events = [self._event("camera_up", seconds, source=source)] if self._is_down else []
             self._is_down = False

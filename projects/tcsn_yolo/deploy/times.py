@@ -57,10 +57,11 @@ def name_order(path: Path) -> list[list[str | int]]:
 def in_time_order(files: Sequence[Path], interval: float | None = None) -> list[tuple[float, Path]]:
     """One camera's files with their times. With `interval`, they are that far apart in name order."""
     files = sorted(files, key=name_order)
-    written = [file.stat().st_mtime for file in files]
+    # Reading a missing file later says what is wrong with it.
+    written = [file.stat().st_mtime if file.exists() else 0.0 for file in files]
     if interval is None:
         stated = [stated_time(file) for file in files]
-        if 2 * stated.count(None) < len(files):
+        if 2 * len(set(stated) - {None}) > len(files):
             # A stray file without a time gets that of its writing.
             times = [own or other for own, other in zip(stated, written, strict=True)]
             return sorted(zip(times, files, strict=True), key=lambda timed: timed[0])
