@@ -44,6 +44,8 @@ def main() -> None:
             imgsz=args.image_size,
             # Its defaults suit 100 epochs: they would spend this run warming up, and step once in 64 images.
             **{"nbs": 16, "warmup_epochs": 0.5, "close_mosaic": 2, "cache": "ram", "patience": 0},
+            # Its own choice for short runs. MuSGD computes in bf16, which many CPUs only emulate.
+            **{"optimizer": "AdamW", "lr0": 0.002, "warmup_bias_lr": 0.0},
             **{"project": folder, "name": "train", "exist_ok": True, "plots": False},
         )
 

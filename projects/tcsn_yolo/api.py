@@ -17,6 +17,7 @@ def load(
     engine: str | None = None,
     min_score: float | None = None,
     sizes: Sequence[int] = (),
+    thorough: bool = False,
 ) -> Detector:
     """Opens the shipped model by its name, an export, or a checkpoint with its `config`.
 
@@ -25,7 +26,7 @@ def load(
     """
     path = shipped.EXPORT if model == shipped.NAME else Path(model)
     if is_export(path):
-        return Detector(*open_export(path, engine), min_score=min_score, sizes=sizes)
+        return Detector(*open_export(path, engine), min_score=min_score, sizes=sizes, thorough=thorough)
     if not path.exists():
         raise UserError(f"There is no model {model}. Give a file, or {shipped.NAME}.")
     if config is None:
@@ -34,4 +35,4 @@ def load(
     from tcsn_yolo.export.graph import Graph
 
     graph = Graph(load_config(Path(config)), path)
-    return Detector(graph.info, graph.run, min_score=min_score, sizes=sizes)
+    return Detector(graph.info, graph.run, min_score=min_score, sizes=sizes, thorough=thorough)

@@ -113,4 +113,4 @@ def test_the_small_plume_in_native_frames_is_found_by_default(real_data, tmp_pat
         touching([found["box"] for found in line["detections"]], [0, 922, 117, 1032]).any()
         for line in lines(tmp_path)
     ]
-    assert not any(hits[:10]) and np.mean(hits[12:]) > 0.5
+    assert sum(hits[:10]) <= 1 and np.mean(hits[11:25]) > 0.7

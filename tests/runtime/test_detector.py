@@ -48,6 +48,15 @@ def test_a_large_frame_keeps_its_small_plume_and_its_large_one_whole():
     )
 
 
+@pytest.mark.parametrize(
+    ("width", "usual", "thorough"),
+    [(160, [128], [128]), (200, [128], [128, 200]), (512, [128, 256], [128, 256])],
+)
+def test_which_frames_get_a_closer_look(width, usual, thorough):
+    frames = (red_detector(thorough=choice).scale(view(size=(width, 96))) for choice in (False, True))
+    assert [[image.shape[1] for image in frame.images] for frame in frames] == [usual, thorough]
+
+
 def test_a_camera_hands_the_model_its_history_and_a_still_image_blank_planes():
     seen = []
 

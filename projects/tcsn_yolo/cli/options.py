@@ -54,14 +54,21 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PIXELS",
-        help="a long side to search at; repeatable (default: the model's, and twice that for large frames)",
+        help="a long side to search at; repeatable (default: the model's, and a closer look)",
     )
 
 
-def load_model(args: argparse.Namespace, min_score: float | None) -> "Detector":
+def load_model(args: argparse.Namespace, min_score: float | None, thorough: bool = False) -> "Detector":
     from tcsn_yolo.api import load
 
-    return load(args.model, args.config, engine=args.engine, min_score=min_score, sizes=args.image_size)
+    return load(
+        args.model,
+        args.config,
+        engine=args.engine,
+        min_score=min_score,
+        sizes=args.image_size,
+        thorough=thorough,
+    )
 
 
 def add_threshold(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,6 @@ def run(args: argparse.Namespace) -> None:
     from tcsn_yolo.evaluation.report import default_folder
 
     prepared = PreparedSet(args.data)
-    seen = look(options.load_model(args, WEAKEST_SCORE), prepared, args.split)
+    seen = look(options.load_model(args, WEAKEST_SCORE, thorough=True), prepared, args.split)
     folder = args.work_dir or default_folder(Path(args.model), prepared, args.split)
     report(seen, THRESHOLD if args.threshold is None else args.threshold, folder)

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(
         args.out, args.once, **{name: value for name, value in given.items() if value is not None}
     )
-    detector = options.load_model(args, WEAKEST_SCORE)
+    detector = options.load_model(args, WEAKEST_SCORE, thorough=True)
     with contextlib.ExitStack() as stack:
         webhook = stack.enter_context(Webhook(address, args.out / "outbox")) if address else None
         watcher = Watcher(detector, settings, webhook)

@@ -22,8 +22,8 @@ Source = str | PathLike[str] | Pixels
 """An image file, or its pixels: (height, width, 3) of uint8 in BGR order, as OpenCV gives them."""
 
 _MOST_CANDIDATES = 1000
-# A frame this many times larger than the model's input also gets a closer look, at twice the input.
-_LARGE = 4
+# A frame this many times larger than the model's input also gets a closer look, at up to twice the input.
+_LARGE, _LARGE_IF_THOROUGH = 4, 1.5
 _MOSTLY = 0.5
 # The first look has the context to judge any box longer than this many of its own pixels.
 _SMALL = 24
@@ -43,10 +43,17 @@ class Detector:
     Args:
         min_score: Weaker detections are left out. By default, the model's own threshold.
         sizes: The long sides to search at. By default the model's, and twice that for large frames.
+        thorough: Look that closely at smaller frames too. Plumes are found sooner, at four times the cost.
     """
 
     def __init__(
-        self, info: ModelInfo, engine: Engine, *, min_score: float | None = None, sizes: Sequence[int] = ()
+        self,
+        info: ModelInfo,
+        engine: Engine,
+        *,
+        min_score: float | None = None,
+        sizes: Sequence[int] = (),
+        thorough: bool = False,
     ) -> None:
         for size in sizes:
             check_size(size)
@@ -54,6 +61,7 @@ class Detector:
         self.engine = engine
         self.min_score = info.min_score if min_score is None else min_score
         self.sizes = sorted(set(sizes))
+        self._large = info.size * (_LARGE_IF_THOROUGH if thorough else _LARGE)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -89,7 +97,7 @@ class Detector:
 
     def _sizes_for(self, long_side: int) -> list[int]:
         size = self.info.size
-        return self.sizes or ([size, 2 * size] if long_side >= _LARGE * size else [size])
+        return self.sizes or ([size, min(2 * size, long_side)] if long_side >= self._large else [size])
 
     def find(self, frame: Scaled) -> Detections:
         found, *closer = (self._find_in(image, frame.width, frame.height) for image in frame.images)
