@@ -68,7 +68,7 @@ def test_int8_for_openvino_is_smaller_and_can_be_scored(sequence_set, tmp_path):
     out = tmp_path / "model"
     options = ["--format", "openvino", "--int8", "--most-ap-lost", 100, "--licence", "mine", "--out", out]
     assert export(shipped.CONFIG, shipped.NAME, "--data", sequence_set, *options) == 0
-    assert (out / "model.bin").stat().st_size < shipped.EXPORT.stat().st_size / 2
+    assert (out / "model.bin").stat().st_size < 0.75 * shipped.EXPORT.stat().st_size
     assert tcsn_yolo.load(out).info.licence == "mine"
     assert main(["test", str(out), "--data", str(sequence_set), "--work-dir", str(tmp_path / "test")]) == 0
     assert read_json(tmp_path / "test/metrics.json")["operator/fires"] == 1
@@ -115,3 +115,9 @@ def test_predict_and_watch_import_no_torch_and_turn_telemetry_off(sequence_set, 
     names = set(json.loads(output.splitlines()[-1]))
     assert not names & {"torch", "mmengine", "mmdet", "mmyolo", "mmcv", "scipy", "matplotlib", "yaml"}
     assert names >= {"OPENVINO_TELEMETRY_OPTOUT", "ORT_DISABLE_TELEMETRY"}
+
+
+def test_openvino_starts_on_several_threads_in_a_new_process(sequence_set, tmp_path):
+    command = ["predict", sequence_set / "images/val", "--engine=openvino", "--no-draw", "--out", tmp_path]
+    subprocess.run([sys.executable, "-m", "tcsn_yolo", *command], check=True, timeout=120)
+    assert len((tmp_path / "detections.jsonl").read_text().splitlines()) == 12

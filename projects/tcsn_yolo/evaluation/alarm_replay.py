@@ -115,15 +115,15 @@ def _minutes(delay: float | None) -> str:
 def _plot(outcomes: Iterable[Outcome], path: Path) -> None:
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
-    points = [(o, delay) for o in outcomes if (delay := median_minutes(o.minutes.values())) is not None]
-    axes.plot(
-        [o.false_alarms_a_day for o, _ in points],
-        [delay for _, delay in points],
-        "o-",
-        label="threshold (fires found)",
-    )
-    for outcome, delay in points:
-        text = f"{outcome.threshold:g} ({outcome.found})"
-        axes.annotate(text, (outcome.false_alarms_a_day, delay), (5, 3), textcoords="offset points", size=8)
+    # Thresholds with one result share a point, named for the highest.
+    points = {
+        (outcome.false_alarms_a_day, delay): f"{outcome.threshold:g} ({outcome.found})"
+        for outcome in outcomes
+        if (delay := median_minutes(outcome.minutes.values())) is not None
+    }
+    axes.plot([x for x, _ in points], [y for _, y in points], "o-", label="threshold (fires found)")
+    for point, text in points.items():
+        axes.annotate(text, point, (4, 2), textcoords="offset points", size=8, rotation=35)
+    axes.margins(0.12)
     axes.set(xlabel="false alarms a camera-day", ylabel="median minutes from ignition", ylim=(0, None))
     save_figure(figure, path)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,10 @@ from tcsn_yolo.runtime.letterbox import pad
 from tcsn_yolo.runtime.model_info import KEY
 
 _OPSET = 17
+# Attention, SoftPool and box decoding span more than 8 bits can hold.
+_QUANTISED = {"Conv", "Concat", "Relu", "Resize", "Split"}
+# So do the temporal backbone's first stages and its gates, where faint change would be rounded away.
+_FRAGILE = re.compile(r"/backbone/(encoder|conv_stem|blocks\.[012])/|/se/")
 
 
 def _inputs(graph: Graph, image: Pixels) -> dict[str, np.ndarray]:
@@ -53,12 +58,8 @@ def quantise(model: onnx.ModelProto, graph: Graph, images: Sequence[Pixels]) -> 
     import nncf
 
     nncf.set_log_level(logging.ERROR)
-    # Attention, SoftPool, the change encoder and box decoding span more than 8 bits can hold.
-    quantised_types = {"Conv", "Concat", "Relu", "Resize", "MaxPool", "Split", "Slice", "Transpose"}
     kept = [
-        node.name
-        for node in model.graph.node
-        if (node.op_type not in quantised_types and "/blocks." not in node.name) or "/stem.0/" in node.name
+        node.name for node in model.graph.node if node.op_type not in _QUANTISED or _FRAGILE.search(node.name)
     ]
     return nncf.quantize(
         model,

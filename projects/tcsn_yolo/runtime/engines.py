@@ -99,15 +99,18 @@ class _OpenVINO:
         self.lock = threading.Lock()
 
     def __call__(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
+        inputs = feed(pixels, content, self.inputs)
         with self.lock:
             # A fixed shape runs faster, but takes a while to compile.
             is_fixed = pixels.shape in self.compiled or len(self.compiled) < _MOST_FIXED_SHAPES
             shape = pixels.shape if is_fixed else None
             if shape not in self.compiled:
                 self.compiled[shape], self.idle[shape] = self._compile(shape), []
+                # Its Python bindings deadlock if two threads make the first call at once.
+                self.compiled[shape].create_infer_request().infer(inputs, share_inputs=True)
             idle = self.idle[shape]
             request = idle.pop() if idle else self.compiled[shape].create_infer_request()
-        outputs = request.infer(feed(pixels, content, self.inputs), share_inputs=True)
+        outputs = request.infer(inputs, share_inputs=True)
         idle.append(request)
         return outputs[0], outputs[1]
 
