@@ -52,6 +52,8 @@ def export_peer(data: PreparedSet, folder: Path) -> tuple[Path, Path]:
 
 def compare(title: str, commands: dict[str, list[object]], files: list[Path], repeats: int) -> None:
     """A run on one frame gives the start-up, and a run on all gives the rest. "{}" stands for the folder."""
+    if len(files) < 2:
+        return
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
     with tempfile.TemporaryDirectory() as scratch:
         folders = Path(scratch, "one"), Path(scratch, "all")
@@ -61,7 +63,9 @@ def compare(title: str, commands: dict[str, list[object]], files: list[Path], re
                 shutil.copy(file, folder)
         for _ in range(repeats):
             for name, command in commands.items():
-                one, every = (seconds([str(part).format(folder) for part in command]) for folder in folders)
+                one, every = (
+                    seconds([folder if part == "{}" else part for part in command]) for folder in folders
+                )
                 times[name].append((one, every))
     print(f"\n{title}: {len(files)} frames\n")
     print("| | First result, s | Whole run, s | Each further frame, ms |\n|---|--:|--:|--:|")
@@ -72,10 +76,10 @@ def compare(title: str, commands: dict[str, list[object]], files: list[Path], re
         print(f"| {name} | {first:.2f} | {whole:.1f} | {spread} |", flush=True)
 
 
-def seconds(command: list[str]) -> float:
+def seconds(command: list[object]) -> float:
     started = time.perf_counter()
     subprocess.run(
-        [sys.executable, *command], check=True, stdout=subprocess.DEVNULL, cwd=Path(__file__).parent
+        [sys.executable, *map(str, command)], check=True, stdout=subprocess.DEVNULL, cwd=Path(__file__).parent
     )
     return time.perf_counter() - started
 
@@ -85,7 +89,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a prepared set of 640 × 480 sequences")
     parser.add_argument("large", type=Path, help="a folder with one camera's 3072 × 2048 frames")
     parser.add_argument("--frames", type=int, default=300)
-    parser.add_argument("--large-frames", type=int, default=8)
+    parser.add_argument("--large-frames", type=int, default=12)
     parser.add_argument("--repeats", type=int, default=2)
     args = parser.parse_args()
     data, work = PreparedSet(args.data), Path("work_dirs/inference_speed").resolve()
