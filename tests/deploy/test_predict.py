@@ -40,6 +40,16 @@ def test_a_folder_gives_a_line_and_a_picture_a_frame_and_skips_a_bad_file(tmp_pa
     assert sorted(out.rglob("*.jpg")) == [out / "a" / first.name, out / "a" / second.name]
 
 
+def test_linked_folders_are_searched_once_and_thumbnails_not_at_all(tmp_path):
+    (own,), (linked,) = (write_camera(tmp_path / name, [PATCH]) for name in ("in/day", "elsewhere"))
+    write_camera(tmp_path / "in/day/@eaDir", [PATCH])
+    for name, target in (("current", "in/day"), ("loop", "in"), ("mast", "elsewhere")):
+        (tmp_path / "in" / name).symlink_to(tmp_path / target)
+    predict(red_detector(), [tmp_path / "in"], tmp_path / "out")
+    sources = [line["source"] for line in lines(tmp_path / "out")]
+    assert sources == [str(own), str(tmp_path / "in/mast" / linked.name)]
+
+
 def test_sources_are_never_drawn_over(tmp_path):
     (frame,) = write_camera(tmp_path, [PATCH])
     before = frame.read_bytes()

@@ -12,6 +12,7 @@ from tcsn_yolo.errors import UserError
 from tcsn_yolo.runtime.history import History, Planes
 from tcsn_yolo.runtime.images import read_image
 from tcsn_yolo.runtime.letterbox import resize
+from tcsn_yolo.runtime.workers import map_ahead
 
 Timed = tuple[int, Frame]
 
@@ -53,7 +54,8 @@ def _planes(
         while sequence and sequence[-1][1].file not in wanted:
             sequence.pop()
         history = History()
-        for seconds, frame in sequence:
-            planes = history.add(resize(read_image(image_dir / frame.file), size), seconds)
+        images = map_ahead(lambda timed: resize(read_image(image_dir / timed[1].file), size), sequence)
+        for (seconds, frame), image in zip(sequence, images, strict=True):
+            planes = history.add(image, seconds)
             if planes is not None and frame.file in wanted:
                 yield frame.file, planes

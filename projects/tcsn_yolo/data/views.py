@@ -4,18 +4,16 @@ A view's signature is the direction of the edges in an 80 × 60 grey image. Ridg
 while light, cloud and smoke change, so the cosine of two signatures is high only for the same view.
 """
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from tcsn_yolo.runtime.images import read_preview
+from tcsn_yolo.runtime.workers import map_files
 
 PREVIEW_SIZE = (80, 60)
 NEAR_TWIN = 0.7
@@ -30,7 +28,6 @@ _LENGTH = 2 * _GRID[0] * _GRID[1]
 _STANDS_FOR = 0.8
 _SHIFTS = np.arange(-2, 2.5, 0.5)
 _BLOCK = 1024
-_Result = TypeVar("_Result")
 
 
 def signature(grey: NDArray[np.uint8]) -> Signatures:
@@ -45,14 +42,6 @@ def signature(grey: NDArray[np.uint8]) -> Signatures:
     edges -= edges.mean(axis=2, keepdims=True)
     edges -= edges.mean(axis=1, keepdims=True)
     return (edges.ravel() / max(float(np.sqrt((edges * edges).sum())), 1.0)).astype(np.float16)
-
-
-def map_files(function: Callable[[Path], _Result], paths: Sequence[Path]) -> Iterator[_Result]:
-    """`map` on several threads, which pays because decoding releases the interpreter lock."""
-    # The cap bounds the memory that large images take.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        for start in range(0, len(paths), _BLOCK):
-            yield from pool.map(function, paths[start : start + _BLOCK])
 
 
 def read_signatures(paths: Sequence[Path]) -> Signatures:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from tcsn_yolo.data.prepared import UNLISTED, LabelledImage, PreparedSet
 from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.runtime.images import read_image, read_size
+from tcsn_yolo.runtime.workers import map_files
 
 _PROBLEMS_SHOWN = 10
 
@@ -91,9 +91,7 @@ class SmokeDataset(BaseDataset):
 
     def check_images(self) -> None:
         """Decodes every image now, so that a bad one cannot stop a run hours later."""
-        with ThreadPoolExecutor() as pool:
-            problems = [problem for problem in pool.map(self._problem, range(len(self))) if problem]
-        if problems:
+        if problems := list(filter(None, map_files(self._problem, range(len(self))))):
             source = self.prepared.annotation_file(self.split)
             shown = "\n  ".join(problems[:_PROBLEMS_SHOWN])
             raise UserError(f"{len(problems)} of the images in {source} cannot be used:\n  {shown}")

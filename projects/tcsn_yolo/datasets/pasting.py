@@ -6,7 +6,7 @@ from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 
 from tcsn_yolo.data.cutouts import Cutout
-from tcsn_yolo.datasets.scenes import generator, log_uniform
+from tcsn_yolo.datasets.scenes import generator, log_uniform, mirrored
 from tcsn_yolo.datasets.transforms import Results
 from tcsn_yolo.runtime.detections import areas, touching
 from tcsn_yolo.runtime.history import CHANGE, COLOUR, Floats, floats
@@ -48,7 +48,7 @@ def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int) -> Cutout:
     size = np.maximum(2, np.round(scale * shape)).astype(int)
     box, direction = box * np.tile(size / shape, 2), 1
     if rng.random() < 0.5:
-        box, direction = box[[2, 1, 0, 3]] * [-1, 1, -1, 1] + [size[0], 0] * 2, -1
+        box, direction = mirrored(box, size[0]), -1
     added, opacity, behind = (floats(cv2.resize(field, tuple(size)))[:, ::direction] for field in cutout[:3])
     depth = max(cutout.depth * scale[1], 0) + frame_size * rng.exponential(0.025)
     return Cutout(added, opacity, behind, box, depth)

@@ -9,7 +9,7 @@ from mmyolo.registry import TRANSFORMS
 
 from tcsn_yolo.data.cutouts import find_horizon
 from tcsn_yolo.datasets.transforms import Results, keep_visible
-from tcsn_yolo.runtime.history import CHANGE, COLOUR, MOTION, PLANES, floats
+from tcsn_yolo.runtime.history import CHANGE, COLOUR, MOTION, PLANES, Floats, floats
 from tcsn_yolo.runtime.letterbox import GREY, STRIDE
 
 
@@ -20,6 +20,10 @@ def generator() -> np.random.Generator:
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def mirrored(boxes: Floats, width: int) -> Floats:
+    return boxes[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0] * 2
 
 
 @TRANSFORMS.register_module()
@@ -57,7 +61,7 @@ class RandomView(BaseTransform):
         crop = cv2.resize(planes[top:bottom, left:right], tuple(view))
         boxes = (boxes - np.tile(corner, 2)) * np.tile(scale, 2)
         if rng.random() < 0.5:
-            crop, boxes = cv2.flip(crop, 1), boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [view[0], 0] * 2
+            crop, boxes = cv2.flip(crop, 1), mirrored(boxes, view[0])
         results.update(
             img=floats(crop),
             img_shape=crop.shape[:2],

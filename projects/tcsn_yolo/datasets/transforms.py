@@ -10,6 +10,7 @@ from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 from numpy.typing import NDArray
 
+from tcsn_yolo.runtime.detections import areas
 from tcsn_yolo.runtime.images import read_image
 from tcsn_yolo.runtime.letterbox import GREY, letterbox
 
@@ -126,13 +127,9 @@ def keep_visible(results: Results, moved: NDArray[np.float32], share: float) -> 
     """Replaces the boxes by `moved`, clipped, and drops those with less than `share` of their area left."""
     height, width = results["img_shape"]
     visible = _clip(moved, width, height)
-    keep = _area(visible) > share * _area(moved)
+    keep = areas(visible) > share * areas(moved)
     results["gt_bboxes"], results["gt_bboxes_labels"] = visible[keep], results["gt_bboxes_labels"][keep]
 
 
 def _clip(boxes: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:
     return boxes.clip(0, np.array([width, height, width, height], np.float32))
-
-
-def _area(boxes: NDArray[np.float32]) -> NDArray[np.float32]:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(1)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.runtime.folders import walk
 from tcsn_yolo.runtime.images import MAX_PIXELS, Pixels
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".wmv"})
@@ -19,21 +20,7 @@ _WHOLE_SHARE = 0.9
 
 
 def find_files(folder: Path, suffixes: Collection[str], skip: Path | None = None) -> Iterator[Path]:
-    """The files at any depth, without hidden ones or the folder `skip`, in no order."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    skipped = skip and skip.resolve()
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX", "@eaDir")) and Path(parent, name).resolve() != skipped
-        ]
-        for name in names:
-            if not name.startswith(".") and name[name.rfind(".") :].lower() in suffixes:
-                yield Path(parent, name)
+    return (file for file in walk(folder, skip) if file.suffix.lower() in suffixes)
 
 
 def is_video(path: Path) -> bool:

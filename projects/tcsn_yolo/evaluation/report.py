@@ -1,7 +1,6 @@
 """The results of one test: a table, files and pictures."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rich.console import Console
@@ -18,6 +17,7 @@ from tcsn_yolo.evaluation.plots import plot_precision_recall
 from tcsn_yolo.files import WORK_ROOT, write_json
 from tcsn_yolo.runtime.drawing import contact_sheet, draw_boxes, draw_detections
 from tcsn_yolo.runtime.images import Pixels, read_image, write_image
+from tcsn_yolo.runtime.workers import map_files
 
 NEAR_TWINS = "audit/near_twin_share"
 
@@ -91,10 +91,7 @@ class TestReport:
         """Draws every frame, under its own name."""
         if any((folder / frame.truth.file).resolve() == frame.path.resolve() for frame in self.frames):
             raise UserError(f"Drawing into {folder} would overwrite the data set's images.")
-        with ThreadPoolExecutor() as pool:
-            list(
-                pool.map(lambda frame: write_image(folder / frame.truth.file, self._draw(frame)), self.frames)
-            )
+        list(map_files(lambda frame: write_image(folder / frame.truth.file, self._draw(frame)), self.frames))
 
     def _draw(self, frame: ScoredFrame) -> Pixels:
         return draw_frame(frame, self.classes, self.metrics["coco/score_threshold"])

@@ -94,9 +94,10 @@ def build_table(result: dict[str, Any]) -> Table:
             row[f"AP50 against {reference['label']}"] = verdict
         rows.append(row)
     hardware = "; ".join(sorted({entry["hardware"] for entry in entries}))
+    options = f", with {' '.join(result['options'])}" if result["options"] else ""
     return Table(
         rows,
-        f"Size {result['size']}, {result['epochs']} epochs on {result['trained_on']} ({hardware}). "
+        f"Size {result['size']}, {result['epochs']} epochs on {result['trained_on']}{options} ({hardware}). "
         "Test part, mean ± standard deviation over seeds. "
         "In brackets, the paper's figures, for size L on its own data.",
     )

@@ -12,10 +12,11 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from tcsn_yolo.data.importing.folder import MAX_FILES, is_visible
+from tcsn_yolo.data.importing.folder import MAX_FILES
 from tcsn_yolo.data.importing.records import Finding, Findings
 from tcsn_yolo.data.prepared import MAX_ANNOTATION_BYTES
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.runtime.folders import is_visible
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_MEMBER_BYTES = MAX_ANNOTATION_BYTES

@@ -7,9 +7,10 @@ from pathlib import Path
 from tcsn_yolo.data.importing.records import Finding, Findings, Labels, Sample
 from tcsn_yolo.data.prepared import Box
 from tcsn_yolo.data.text import printable
-from tcsn_yolo.data.views import PREVIEW_SIZE, Signatures, map_files, signature
+from tcsn_yolo.data.views import PREVIEW_SIZE, Signatures, signature
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.runtime.images import FIRST_SIDEWAYS_ORIENTATION, ImageError, Preview, read_preview
+from tcsn_yolo.runtime.workers import map_files
 
 OnProgress = Callable[[int, int], None]
 """Called with the number of images done, and the number in all."""

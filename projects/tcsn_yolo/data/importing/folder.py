@@ -1,15 +1,16 @@
 """The files of one source, and which image a label refers to."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from tcsn_yolo.data.importing.names import fold, is_container, parse_shot, part_named
 from tcsn_yolo.data.importing.records import Finding, Findings
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.runtime.folders import walk
 from tcsn_yolo.runtime.images import IMAGE_SUFFIXES
 
 MAX_IMAGES = 200_000
@@ -20,28 +21,10 @@ _Key = tuple[str, ...]
 
 
 def list_files(root: Path) -> list[Path]:
-    """Every visible file in and below a folder, in a fixed order. Links are followed, once."""
-    files: list[Path] = []
-    visited = set()
-    for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in visited:
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = sorted(filter(is_visible, subfolders))
-        files += [Path(folder, name) for name in sorted(filter(is_visible, names))]
-        if len(files) > MAX_FILES:
-            raise UserError(f"{root} holds more than {MAX_FILES:,} files. Name the data set's own folder.")
+    files = list(islice(walk(root), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise UserError(f"{root} holds more than {MAX_FILES:,} files. Name the data set's own folder.")
     return files
-
-
-def is_visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 class Folder:

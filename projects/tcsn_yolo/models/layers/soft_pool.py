@@ -1,6 +1,8 @@
 """SoftPool: the mean of a window, weighted by the softmax of its own values."""
 
 import math
+from collections.abc import Iterable
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +19,7 @@ class SoftPool2d(nn.Module):
 
     Exponents are taken from each window's own peak, so every finite input gives a finite result.
     Rows are pooled first and then merged, which reads 2k cells for an output rather than k².
+    The axis being pooled is kept outermost, where a shifted copy is one block of memory.
     """
 
     def __init__(self, kernel_size: int) -> None:
@@ -26,25 +29,29 @@ class SoftPool2d(nn.Module):
         self.kernel_size = kernel_size
 
     def forward(self, x: Tensor) -> Tensor:
-        row_peak, depth = self._below_peak(at_least_fp32(x), dim=3)
-        weight = depth.exp()
-        row_mass = self._windows(weight.sum(0), dim=2, fill=0.0)
-        row_moment = self._windows((weight * depth).sum(0), dim=2, fill=0.0)
+        row_peak, depths = self._below_peak(at_least_fp32(x).permute(3, 2, 0, 1))
+        weights = [depth.exp() for depth in depths]
+        masses = self._shifted(_total(weights).transpose(0, 1), 0.0)
+        moments = self._shifted(_total(map(torch.mul, weights, depths)).transpose(0, 1), 0.0)
 
-        peak, row_depth = self._below_peak(row_peak, dim=2)
-        row_weight = row_depth.exp()
-        mass = (row_weight * row_mass).sum(0)
-        moment = (row_weight * (row_moment + row_depth * row_mass)).sum(0)
-        return (peak + moment / mass).to(x.dtype)
+        peak, depths = self._below_peak(row_peak.transpose(0, 1))
+        weights = [depth.exp() for depth in depths]
+        moments = [own + depth * mass for own, depth, mass in zip(moments, depths, masses, strict=True)]
+        mean = _total(map(torch.mul, weights, moments)) / _total(map(torch.mul, weights, masses))
+        return (peak + mean).permute(2, 3, 0, 1).to(x.dtype)
 
-    def _below_peak(self, x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-        """Each window's maximum (N, C, H, W) along `dim`, and its cells less that (k, N, C, H, W)."""
-        cells = self._windows(x, dim, fill=-math.inf)
+    def _below_peak(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Each window's maximum along the first axis, and its k cells less that."""
+        cells = self._shifted(x, -math.inf)
         # The result does not depend on the point of reference, so that needs no gradient.
-        peak = cells.detach().amax(0)
-        return peak, (cells - peak).clamp(min=_LOWEST_EXPONENT)
+        peak = reduce(torch.maximum, (cell.detach() for cell in cells))
+        return peak, [(cell - peak).clamp(min=_LOWEST_EXPONENT) for cell in cells]
 
-    def _windows(self, x: Tensor, dim: int, fill: float) -> Tensor:
-        radius = self.kernel_size // 2
-        padded = pad(x, (radius, radius) if dim == 3 else (0, 0, radius, radius), value=fill)
-        return torch.stack([padded.narrow(dim, shift, x.shape[dim]) for shift in range(self.kernel_size)])
+    def _shifted(self, x: Tensor, fill: float) -> list[Tensor]:
+        reach = self.kernel_size - 1
+        padded = pad(x, (0, 0) * 3 + (reach // 2, reach // 2), value=fill)
+        return [padded[shift : shift - reach or None] for shift in range(self.kernel_size)]
+
+
+def _total(terms: Iterable[Tensor]) -> Tensor:
+    return reduce(torch.add, terms)
