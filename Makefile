@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test weights lock
+.PHONY: setup demo test peers bench weights lock
 
 setup: .venv/installed
 
@@ -22,6 +22,17 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+peers: .venv/peers/installed
+
+# In a folder of their own, as Ultralytics brings a package named `tests`.
+.venv/peers/installed: requirements/peers.txt .venv/installed
+	$(BIN)/python -m pip install --no-deps --upgrade --target .venv/peers -r requirements/peers.txt
+	touch $@
+
+# DATA holds afm-v1, hpwren and figlib (docs/performance.md). ROWS="predict parts" runs only those.
+bench: peers
+	$(BIN)/python benchmarks/bench.py "$$DATA" $(if $(ROWS),--rows $(ROWS)) $(if $(ROUNDS),--rounds $(ROUNDS))
 
 # Retrains the shipped model (docs/model_card.md). RESUME=--resume continues a run that was cut off.
 weights: setup

@@ -1,115 +1,193 @@
-"""Times whole processes that detect in a folder of JPEGs: ours, and the peers', in turn.
+"""Whole processes that detect in a folder of JPEGs. Our accuracy is scored from the timed runs' output."""
 
-python benchmarks/inference_speed.py hpwren figlib
-
-The peers run untrained weights, which find nothing and so cost them the least.
-"""
-
-import argparse
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from peers import open_yolo, write_yolo_set
+import numpy as np
+import peer_predictions
+import stock_mmyolo
+from peers import untrained
+from timing import (
+    Command,
+    Finished,
+    Verdict,
+    call,
+    job,
+    judge_lead,
+    ours,
+    print_table,
+    race,
+    ratios,
+    run,
+    spread,
+)
 
-from tcsn_yolo.data.prepared import PreparedSet
+from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
+from tcsn_yolo.deploy.predict import RESULTS
+from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
+from tcsn_yolo.runtime.detections import Detections, touching
 
-# Both print nothing, and take a model, a folder, an output folder and whether to draw.
-ULTRALYTICS = """
-import sys; from peers import open_yolo
-model, folder, out, draw = sys.argv[1:]
-results = open_yolo(model).predict(folder, stream=True, verbose=False, save=bool(draw), project=out)
-assert sum(1 for _ in results)
-"""
-SAHI = """
-import pathlib, sys; from peers import open_yolo
-model, folder, *_ = sys.argv[1:]
-yolo = open_yolo(model)
-from sahi import AutoDetectionModel; from sahi.predict import get_sliced_prediction
-wrapped = AutoDetectionModel.from_pretrained("ultralytics", model=yolo, category_mapping={"0": "smoke"})
-for path in sorted(pathlib.Path(folder).iterdir()):
-    get_sliced_prediction(str(path), wrapped, slice_height=640, slice_width=640, verbose=0)
-"""
+# Twice the best AP50 that we have seen from a peer on the camera split (docs/performance.md).
+LOWEST_AP50 = 2 * 11.7
+# Of the large frames that have a labelled plume.
+LOWEST_SHARE_FOUND = 0.5
 
-
-def export_peer(data: PreparedSet, folder: Path) -> tuple[Path, Path]:
-    """YOLO26n for one class, for torch and as OpenVINO INT8 at the frames' own shape."""
-    weights, exported = folder / "yolo26n.pt", folder / "yolo26n_int8_openvino_model"
-    if not exported.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        part, model = data.read("train"), open_yolo("yolo26n.yaml")
-        model.model = type(model.model)("yolo26n.yaml", nc=1, verbose=False)
-        description = write_yolo_set(data.image_dir, part.images[:8], part.classes, folder / "calibration")
-        model.ckpt = {}
-        model.save(weights)
-        open_yolo(weights).export(format="openvino", int8=True, imgsz=(480, 640), data=description)
-    return weights, exported
+Runs = dict[str, list[Finished]]
 
 
-def compare(title: str, commands: dict[str, list[object]], files: list[Path], repeats: int) -> None:
-    """A run on one frame gives the start-up, and a run on all gives the rest. "{}" stands for the folder."""
-    if len(files) < 2:
-        return
-    times: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = Path(scratch, "one"), Path(scratch, "all")
-        for folder, chosen in zip(folders, (files[:1], files), strict=True):
-            folder.mkdir()
-            for file in chosen:
-                shutil.copy(file, folder)
-        for _ in range(repeats):
-            for name, command in commands.items():
-                one, every = (
-                    seconds([folder if part == "{}" else part for part in command]) for folder in folders
-                )
-                times[name].append((one, every))
-    print(f"\n{title}: {len(files)} frames\n")
-    print("| | First result, s | Whole run, s | Each further frame, ms |\n|---|--:|--:|--:|")
-    for name, pairs in times.items():
-        further = [1000 * (every - one) / (len(files) - 1) for one, every in pairs]
-        first, whole = (statistics.median(column) for column in zip(*pairs, strict=True))
-        spread = f"{statistics.median(further):.1f} ({min(further):.1f} to {max(further):.1f})"
-        print(f"| {name} | {first:.2f} | {whole:.1f} | {spread} |", flush=True)
+def _frame_lines(finished: Finished) -> list[tuple[float, dict]]:
+    return [(seconds, line) for seconds, line in finished.lines if "source" in line]
 
 
-def seconds(command: list[object]) -> float:
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, *map(str, command)], check=True, stdout=subprocess.DEVNULL, cwd=Path(__file__).parent
+def _frame_ms(runs: Sequence[Finished]) -> list[float]:
+    """From the first result to the last, so that a peer's slow start does not count against it."""
+    return [1000 * (lines[-1][0] - lines[0][0]) / (len(lines) - 1) for lines in map(_frame_lines, runs)]
+
+
+def _detections(finished: Finished, images: Sequence[LabelledImage]) -> list[ScoredFrame]:
+    found = {Path(line["source"]).name: line["detections"] for _, line in _frame_lines(finished)}
+    frames = []
+    for image in images:
+        own = found[_flat_name(image.file)]
+        boxes, scores = (np.array([one[key] for one in own], np.float32) for key in ("box", "score"))
+        detections = Detections(boxes.reshape(-1, 4), scores, np.zeros(len(own), np.int64))
+        frames.append(ScoredFrame(Path(image.file), image, detections))
+    return frames
+
+
+def _flat_name(file: str) -> str:
+    return file.replace("/", "-")
+
+
+def _copy(data: PreparedSet, files: Sequence[str], folder: Path) -> Path:
+    folder.mkdir()
+    for file in files:
+        shutil.copyfile(data.image_dir / file, folder / _flat_name(file))
+    return folder
+
+
+def _predict(folder: Path, *options: str) -> Command:
+    """Its lines come to us as they are written."""
+    if not (out := folder.with_name("predicted")).exists():
+        out.mkdir()
+        (out / RESULTS).symlink_to("/dev/stdout")
+    return ours("predict", folder, f"--out={out}", *options)
+
+
+def _race(
+    title: str,
+    own: Mapping[str, Command],
+    peers: Mapping[str, Mapping[str, Command]],
+    rounds: int,
+    accuracy: tuple[str, Callable[[Finished], float]],
+) -> Runs:
+    def runners(commands: Mapping[str, Command]) -> dict[str, Callable[[], Finished]]:
+        return {name: partial(run, command) for name, command in commands.items()}
+
+    groups = {name: runners(group) for name, group in peers.items()}
+    runs, fastest = race(runners(own), groups, rounds, lambda one: _frame_ms([one])[0])
+    rows = [
+        (
+            name,
+            f"{statistics.median(_frame_lines(one)[0][0] for one in own_runs):.1f}",
+            f"{statistics.median(one.seconds for one in own_runs):.1f}",
+            spread(_frame_ms(own_runs)),
+            f"{min(map(accuracy[1], own_runs)):.1f}" if name in own else "",
+        )
+        for name, own_runs in runs.items()
+    ]
+    print_table(title, ["First result, s", "Whole process, s", "Each further frame, ms", accuracy[0]], rows)
+    return runs | fastest
+
+
+def _weights(name: str, cache: Path) -> str:
+    return call(untrained, name=name, folder=cache)
+
+
+def _export(name: str, shape: tuple[int, int], batch: int, data: PreparedSet, cache: Path) -> str:
+    return call(
+        peer_predictions.export_int8, name=name, shape=shape, batch=batch, data=data.root, folder=cache
     )
-    return time.perf_counter() - started
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a prepared set of 640 × 480 sequences")
-    parser.add_argument("large", type=Path, help="a folder with one camera's 3072 × 2048 frames")
-    parser.add_argument("--frames", type=int, default=300)
-    parser.add_argument("--large-frames", type=int, default=12)
-    parser.add_argument("--repeats", type=int, default=2)
-    args = parser.parse_args()
-    data, work = PreparedSet(args.data), Path("work_dirs/inference_speed").resolve()
-    weights, int8 = export_peer(data, work / "peer")
-    ours = ["-m", "tcsn_yolo", "predict", "{}", "--out", work / "ours"]
-    small = {
-        "`predict`, drawing": ours,
-        "`predict --no-draw`": [*ours, "--no-draw"],
-        "`predict --no-draw --sequence`": [*ours, "--no-draw", "--sequence"],
-        "`predict --no-draw --engine openvino`": [*ours, "--no-draw", "--engine=openvino"],
-        "YOLO26n, torch": ["-c", ULTRALYTICS, weights, "{}", work / "drawn", ""],
-        "YOLO26n, OpenVINO INT8": ["-c", ULTRALYTICS, int8, "{}", work / "drawn", ""],
-    }
-    compare("640 × 480", small, sorted(data.image_dir.rglob("*.jpg"))[: args.frames], args.repeats)
-    large = {
-        "`predict --no-draw --sequence`": [*ours, "--no-draw", "--sequence"],
-        "SAHI, YOLO26n, torch": ["-c", SAHI, weights, "{}"],
-    }
-    compare("3072 × 2048", large, sorted(args.large.rglob("*.jpg"))[: args.large_frames], args.repeats)
+def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
+    """The labelled frames of the test part, as still images."""
+    part = data.read("test")
+
+    def ap50(finished: Finished) -> float:
+        return 100 * evaluate(_detections(finished, part.images), part.classes, 0)[0]["bbox_mAP_50"]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = _copy(data, [image.file for image in part.images], Path(scratch, "frames"))
+        peer = partial(job, peer_predictions.ultralytics, folder=folder)
+        own = {
+            "`predict`": _predict(folder),
+            "`predict --no-draw`": _predict(folder, "--no-draw"),
+            "`predict --no-draw --engine openvino`": _predict(folder, "--no-draw", "--engine=openvino"),
+        }
+        settings = [(name, batch) for name in ("YOLO26n", "YOLOv8n") for batch in (1, 4)]
+        peers = {
+            "torch": {
+                f"{name}, torch, batch {batch}": peer(model=_weights(name.lower(), cache), batch=batch)
+                for name, batch in settings
+            }
+            | {"Stock MMYOLO YOLOv8n": job(stock_mmyolo.predict, folder=folder)},
+            "export": {
+                f"{name}, OpenVINO INT8, batch {batch}": peer(
+                    model=_export(name.lower(), (480, 640), batch, data, cache), batch=batch
+                )
+                for name, batch in settings
+            },
+        }
+        runs = _race(f"{len(part.images)} frames of 640 × 480", own, peers, rounds, ("AP50", ap50))
+
+    def judge(work: str, name: str, rival: str) -> Verdict:
+        leads = ratios(_frame_ms(runs[rival]), _frame_ms(runs[name]))
+        return judge_lead(work, leads, 2, min(map(ap50, runs[name])) >= LOWEST_AP50)
+
+    fastest = min(own, key=lambda name: statistics.median(_frame_ms(runs[name])))
+    return [
+        judge("`predict` by default, over the fastest peer on torch", "`predict`", "torch"),
+        judge("Our fastest setting, over the fastest INT8 export", fastest, "export"),
+    ]
 
 
-if __name__ == "__main__":
-    main()
+def large_frames(source: Path, data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
+    """`source` is one camera's frames with a box list. `data` only calibrates the peer's export."""
+    with tempfile.TemporaryDirectory() as scratch:
+        large = PreparedSet(Path(scratch, "set"))
+        run(ours("prepare", source, "--split=test", f"--out={large.root}"))
+        labelled = [image for image in large.read("test").images if image.boxes]
+        files = [path.relative_to(large.image_dir).as_posix() for path in large.image_dir.rglob("*.jpg")]
+        folder = _copy(large, files, Path(scratch, "frames"))
+
+        def found(finished: Finished) -> float:
+            return 100 * statistics.mean(
+                bool(touching(frame.found.boxes, [box.corners for box in frame.truth.boxes]).any())
+                for frame in _detections(finished, labelled)
+            )
+
+        peer, name = partial(job, peer_predictions.sahi, folder=folder), "`predict --no-draw --sequence`"
+        peers = {
+            "torch": {"SAHI, YOLO26n, torch, batch 4": peer(model=_weights("yolo26n", cache), batch=4)},
+            "export": {
+                "SAHI, YOLO26n, OpenVINO INT8": peer(
+                    model=_export("yolo26n", (640, 640), 1, data, cache), batch=1
+                )
+            },
+        }
+        own = {name: _predict(folder, "--no-draw", "--sequence")}
+        title = f"{len(files)} frames of {labelled[0].width} × {labelled[0].height}"
+        runs = _race(title, own, peers, rounds, ("Plume found, %", found))
+    is_accurate = min(map(found, runs[name])) >= 100 * LOWEST_SHARE_FOUND
+    return [
+        judge_lead(work, ratios(_frame_ms(runs[rival]), _frame_ms(runs[name])), target, is_accurate)
+        for work, rival, target in (
+            ("A large frame, over SAHI on torch", "torch", 4),
+            ("A large frame, over SAHI on an export", "export", 2),
+        )
+    ]

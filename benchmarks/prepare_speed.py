@@ -5,22 +5,20 @@
     python benchmarks/prepare_speed.py --repeat FOLDER        # a folder's JPEG files, linked over and over
 
 Every image has a Pascal VOC file. The files are read from the page cache where they fit in it.
-Linux only: peak memory comes from `wait4`.
 """
 
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
 import cv2
 import numpy as np
+from timing import ours, run
 
 TARGET_SECONDS = {744: 5, 25_000: 180}
 TARGET_MEGABYTES = 2000
@@ -56,18 +54,6 @@ def write_source(source: Path, start: int, stop: int, frames: Iterator[bytes | P
         path.with_suffix(".xml").write_text(LABELS.format(110 + number % 80))
 
 
-def time_prepare(source: Path, out: Path) -> tuple[float, float, float]:
-    """Wall-clock seconds, CPU seconds and peak megabytes of the whole command."""
-    command = [sys.executable, "-m", "tcsn_yolo", "prepare", str(source), "--out", str(out)]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    shutil.rmtree(out)
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--counts", type=int, nargs="+", default=[744, 6250, 12_500, 25_000])
@@ -82,17 +68,17 @@ def main() -> int:
         if args.repeat:
             originals = enumerate(sorted(args.repeat.rglob("*.jp*g")))
             frames = cycle([Path(shutil.copy(path, Path(scratch, f"{n}.jpg"))) for n, path in originals])
-        print("images  seconds     CPU s  peak MB  target")
+        print("images  seconds  peak MB  target")
         counts = sorted(args.counts)
         for written, images in zip([0, *counts], counts, strict=False):
             write_source(source, written, images, frames)
-            seconds, cpu_seconds, megabytes = time_prepare(source, Path(scratch, "set"))
+            seconds, megabytes, _ = run(ours("prepare", source, "--out", Path(scratch, f"set{images}")))
             verdict = ""
             if images in TARGET_SECONDS:
                 met = seconds < TARGET_SECONDS[images] and megabytes < TARGET_MEGABYTES
                 verdict = f"{TARGET_SECONDS[images]} s, {TARGET_MEGABYTES} MB: {'met' if met else 'MISSED'}"
                 missed |= not met
-            row = f"{images:6}  {seconds:7.1f}  {cpu_seconds:8.1f}  {megabytes:7.0f}  {verdict}"
+            row = f"{images:6}  {seconds:7.1f}  {megabytes:7.0f}  {verdict}"
             print(row, flush=True)
     return int(missed)
 

@@ -1,104 +1,66 @@
-"""Times whole training epochs, ours beside Ultralytics YOLOv8's, on one prepared set.
+"""Whole training epochs of YOLOv8 at 640, with loading and augmentation, without validation and saving."""
 
-Needs `pip install -r requirements/peers.txt`. Each figure is the median epoch after the first, loading and
-augmentation included, validation and saving left out.
-"""
-
-import argparse
 import contextlib
 import json
-import multiprocessing
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import open_yolo, write_yolo_set
+import stock_mmyolo
+from peers import PLAIN_FRAMES, SHORT_RUN, open_yolo, write_yolo_set
+from timing import call, ours, print_table, race, ratios, run, spread
 
 from tcsn_yolo.data.prepared import PreparedSet
 
-PEER_SETTINGS: dict[str, dict[str, Any]] = {
-    "defaults": {},
-    # Unpadded frames and no mosaic, as in our recipe, with its options for speed except torch.compile.
-    "tuned": {"rect": True, "mosaic": 0.0, "cache": "ram", "deterministic": False},
-}
+BATCH = 16
 
 
 class _EnoughError(Exception):
     """Ends the peer's training before it validates and saves."""
 
 
-def time_ours(config: str, args: argparse.Namespace, folder: Path) -> list[float]:
-    command = [
-        sys.executable,
-        "-m",
-        "tcsn_yolo",
-        "train",
-        config,
-        f"--data={args.data}",
-        f"--work-dir={folder}",
-    ]
-    recipe = [f"--epochs={args.epochs}", f"--batch-size={args.batch_size}", f"--image-size={args.image_size}"]
-    rarely = [
-        f"{key}={args.epochs}" for key in ("default_hooks.checkpoint.interval", "train_cfg.val_interval")
-    ]
-    subprocess.run([*command, *recipe, "--cfg-options", *rarely], check=True, stdout=subprocess.DEVNULL)
-    return [row["seconds"] for row in json.loads((folder / "history.json").read_text())]
+def time_ours(data: Path, size: str, epochs: int, work_dir: Path) -> tuple[float, int]:
+    """The seconds of the last epoch, and its images."""
+    rarely = [f"{key}={epochs}" for key in ("default_hooks.checkpoint.interval", "train_cfg.val_interval")]
+    recipe = [f"--epochs={epochs}", f"--batch-size={BATCH}", "--cfg-options", *rarely]
+    run(ours("train", f"yolov8_{size}", f"--data={data}", f"--work-dir={work_dir}", *recipe))
+    last = json.loads((work_dir / "history.json").read_bytes())[-1]
+    return last["seconds"], last["images"]
 
 
-def time_peer(settings: dict[str, Any], args: argparse.Namespace, description: Path) -> list[float]:
+def time_ultralytics(data: str, size: str, epochs: int, work_dir: str) -> tuple[float, int]:
     starts: list[float] = []
-    seconds: list[float] = []
 
-    def start(_: object) -> None:
-        starts.append(time.perf_counter())
-
-    def end(_: object) -> None:
-        seconds.append(time.perf_counter() - starts[-1])
-        if len(seconds) == args.epochs:
+    def end(trainer: Any) -> None:
+        if trainer.epoch + 1 == epochs:
             raise _EnoughError
 
-    model = open_yolo(f"yolov8{args.size}.yaml")
-    model.add_callback("on_train_epoch_start", start)
+    model, prepared = open_yolo(f"yolov8{size}.yaml"), PreparedSet(Path(data))
+    model.add_callback("on_train_epoch_start", lambda _: starts.append(time.perf_counter()))
     model.add_callback("on_train_epoch_end", end)
+    images = prepared.read("train").images
+    quiet = {"val": False, "save": False, "plots": False, "pretrained": False, "project": work_dir}
     with contextlib.suppress(_EnoughError):
-        recipe = {"batch": args.batch_size, "imgsz": args.image_size, "pretrained": False}
-        quiet = {"val": False, "save": False, "plots": False, "project": description.parent}
-        model.train(data=description, **recipe, **quiet, **settings)
-    return seconds
+        description = write_yolo_set(prepared, images, Path(work_dir))
+        model.train(data=description, batch=BATCH, imgsz=640, **quiet, **SHORT_RUN, **PLAIN_FRAMES)
+    return time.perf_counter() - starts[-1], len(images)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--size", choices=["n", "l"], default="n")
-    parser.add_argument("--epochs", type=int, default=4)
-    parser.add_argument("--batch-size", type=int, default=16)
-    parser.add_argument("--image-size", type=int, default=640)
-    args = parser.parse_args()
-    prepared = PreparedSet(args.data)
-    part = prepared.read("train")
+def leads(data: Path, size: str, rounds: int, *, warm_up: bool) -> list[float]:
+    """Ours over the faster peer. A GPU needs an epoch to `warm_up`; a CPU's epoch is too long to notice."""
 
-    def report(name: str, seconds: list[float]) -> None:
-        rates = [len(part.images) / epoch for epoch in seconds[1:]]
-        print(
-            f"{name}: {statistics.median(rates):.1f} images/s ({min(rates):.1f} to {max(rates):.1f})",
-            flush=True,
-        )
+    def rate(timer: Any) -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            seconds, images = timer(data=data, size=size, epochs=1 + warm_up, work_dir=Path(scratch))
+        return images / seconds
 
-    with tempfile.TemporaryDirectory() as scratch:
-        for config in (f"yolov8_{args.size}", f"tcsn_yolo_{args.size}"):
-            report(config, time_ours(config, args, Path(scratch, config)))
-        description = write_yolo_set(prepared.image_dir, part.images, part.classes, Path(scratch))
-        for name, settings in PEER_SETTINGS.items():
-            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh_process:
-                seconds = fresh_process.submit(time_peer, settings, args, description).result()
-            report(f"Ultralytics YOLOv8{args.size}, {name}", seconds)
-
-
-if __name__ == "__main__":
-    main()
+    peers = {
+        "Ultralytics": partial(rate, partial(call, time_ultralytics)),
+        "Stock MMYOLO": partial(rate, partial(call, stock_mmyolo.time_epoch, batch=BATCH)),
+    }
+    rates, fastest = race({"Ours": partial(rate, time_ours)}, {"peer": peers}, rounds, lambda one: 1 / one)
+    rows = [(name, spread(values, 2)) for name, values in rates.items()]
+    print_table(f"Training YOLOv8{size} on {data.name}", ["Images a second"], rows)
+    return ratios(rates["Ours"], fastest["peer"])

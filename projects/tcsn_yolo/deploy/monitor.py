@@ -34,6 +34,10 @@ class Viewer:
 
     def look(self, frame: Scaled, seconds: float) -> Detections | None:
         """None if the picture is the last one again."""
+        return self.find(self.remember(frame, seconds))
+
+    def remember(self, frame: Scaled, seconds: float) -> Scaled | None:
+        """The step of `look` that must take the frames in order."""
         image = frame.images[0]
         margin = math.floor(_CLOCK_SHARE * len(image))
         picture = np.asarray(
@@ -47,7 +51,12 @@ class Viewer:
         ):
             return None
         self._last = picture
-        found = self.camera.detector.find(self.camera.remember(frame, seconds))
+        return self.camera.remember(frame, seconds)
+
+    def find(self, frame: Scaled | None) -> Detections | None:
+        if frame is None:
+            return None
+        found = self.camera.detector.find(frame)
         return found[intersections(found.boxes, self.masks).sum(1) < _MASKED_SHARE * areas(found.boxes)]
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +21,10 @@ from tcsn_yolo.deploy.monitor import DOWN_SECONDS, Event, Monitor, Viewer
 from tcsn_yolo.deploy.webhook import Webhook
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.runtime.detections import Detections
-from tcsn_yolo.runtime.detector import Detector
+from tcsn_yolo.runtime.detector import Detector, Scaled
 from tcsn_yolo.runtime.drawing import draw_detections
 from tcsn_yolo.runtime.images import write_image
-from tcsn_yolo.runtime.workers import cores
+from tcsn_yolo.runtime.workers import cores, map_ahead
 
 LIVE_INTERVAL = 10.0
 _TICK_SECONDS = 0.2
@@ -91,33 +91,46 @@ class Watcher:
             self.stop.set()
 
     def _follow(self, camera: CameraSpec, monitor: Monitor) -> None:
-        viewer, once = Viewer(self.detector, camera.masks), self.settings.once
-        for shot in self._feed(camera):
+        once = self.settings.once
+        for look in self._looks(camera):
             if self.stop.is_set():
                 return
-            problem = shot if isinstance(shot, str) else None
-            if isinstance(shot, Shot):
-                problem = self._workers.submit(self._see, shot, viewer, monitor).result()
-            if problem and (once or isinstance(camera.source, Path)):
-                print(f"{camera.name}: {problem}", file=sys.stderr)
+            if not isinstance(look, str):
+                self._report(*look, monitor)
+                continue
+            if once or isinstance(camera.source, Path):
+                print(f"{camera.name}: {look}", file=sys.stderr)
                 self.bad_frames += 1
-            if problem and not once:
-                self._emit(monitor.failed(problem, time.time()))
+            if not once:
+                self._emit(monitor.failed(look, time.time()))
 
-    def _see(self, shot: Shot, viewer: Viewer, monitor: Monitor) -> str | None:
-        """Returns what is wrong with the frame, if anything."""
-        try:
-            frame = shot.scaled(self.detector)
-        except UserError as error:
-            return str(error)
+    def _looks(self, camera: CameraSpec) -> Iterator[tuple[Shot, Detections | None] | str]:
+        """Each frame with what was found in it, or what is wrong with it."""
+        viewer, work = Viewer(self.detector, camera.masks), self._workers.submit
+
+        def remember(shot: Shot | str) -> tuple[Shot, Scaled | None] | str:
+            if isinstance(shot, str):
+                return shot
+            try:
+                return shot, work(lambda: viewer.remember(shot.scaled(self.detector), shot.seconds)).result()
+            except UserError as error:
+                return str(error)
+
+        def find(known: tuple[Shot, Scaled | None] | str) -> tuple[Shot, Detections | None] | str:
+            return known if isinstance(known, str) else (known[0], work(viewer.find, known[1]).result())
+
+        frames = map(remember, self._feed(camera))
+        # A live frame's result must not wait for later frames.
+        return map_ahead(find, frames, ahead=1) if self.settings.once else map(find, frames)
+
+    def _report(self, shot: Shot, found: Detections | None, monitor: Monitor) -> None:
         clock = shot.seconds if self.settings.once else time.monotonic()
         events = monitor.tick(shot.seconds, clock) if self.settings.once else []
-        events += monitor.saw(viewer.look(frame, shot.seconds), shot.source, shot.seconds, clock)
+        events += monitor.saw(found, shot.source, shot.seconds, clock)
         for event in events:
             if event["event"] == "alarm":
                 self._save_picture(event, shot)
         self._emit(events)
-        return None
 
     def _feed(self, camera: CameraSpec) -> Feed:
         source, settings = camera.source, self.settings
