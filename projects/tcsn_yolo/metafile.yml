@@ -96,6 +96,90 @@ Models:
     Metrics:
       box AP: 50.6
       box AP50: 90.4
+- Name: yolov8_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/yolov8_n.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3011027
+    FLOPs: 8081664000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 42.8
+      box AP50: 83.0
+- Name: yolov8_trident_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/ablations/yolov8_trident_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3014515
+    FLOPs: 8124672000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 44.2
+      box AP50: 84.2
+- Name: yolov8_cam_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/ablations/yolov8_cam_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3175507
+    FLOPs: 8231168000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 44.1
+      box AP50: 82.5
+- Name: yolov8_softpool_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/ablations/yolov8_softpool_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3011027
+    FLOPs: 8081664000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 42.4
+      box AP50: 86.9
+- Name: yolov8_nwd_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/ablations/yolov8_nwd_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3011027
+    FLOPs: 8081664000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 41.1
+      box AP50: 85.1
+- Name: tcsn_yolo_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/tcsn_yolo_n.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 3178995
+    FLOPs: 8274176000
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 42.5
+      box AP50: 86.3
 - Name: tph_yolov5_l_30e_afm-v1
   In Collection: TCSN-YOLO
   Config: configs/baselines/tph_yolov5_l.py
@@ -138,6 +222,34 @@ Models:
     Metrics:
       box AP: 44.1
       box AP50: 83.1
+- Name: tph_yolov5_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/tph_yolov5_n.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 1872040
+    FLOPs: 5279907840
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 37.7
+      box AP50: 84.0
+- Name: tph_yolov5pp_n_15e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/tph_yolov5pp_n.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 15
+    Parameters: 1805434
+    FLOPs: 4385751040
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 33.7
+      box AP50: 83.1
 - Name: yolov8_l_30e_hpwren
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_l.py
@@ -176,3 +288,41 @@ Models:
     Metrics:
       box AP: 0.6
       box AP50: 3.0
+- Name: yolov8_n_15e_hpwren
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/yolov8_n.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 15
+    Parameters: 3011027
+    FLOPs: 8081664000
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 0.3
+      box AP50: 2.1
+  - Task: Object Detection
+    Dataset: figlib-smokeynet
+    Metrics:
+      box AP: 0.1
+      box AP50: 0.4
+- Name: tcsn_yolo_n_15e_hpwren
+  In Collection: TCSN-YOLO
+  Config: configs/tcsn_yolo_n.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 15
+    Parameters: 3178995
+    FLOPs: 8274176000
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 0.0
+      box AP50: 0.1
+  - Task: Object Detection
+    Dataset: figlib-smokeynet
+    Metrics:
+      box AP: 0.2
+      box AP50: 1.8

@@ -28,7 +28,8 @@ def result(**ap50s):
         }
         for config, values in ap50s.items()
     ]
-    return {"suite": "ablation", "size": "n", "epochs": 3, "trained_on": "set", "rows": rows}
+    settings = {"size": "n", "epochs": 3, "trained_on": "set", "options": ["--image-size=320"]}
+    return {"suite": "ablation", **settings, "rows": rows}
 
 
 def test_with_two_rows_seed_noise_is_students_t_test():
@@ -48,6 +49,7 @@ def test_a_table_shows_mean_spread_the_paper_and_noise():
     )
     text = tables.to_markdown(tables.build_table(made))
     assert "| YOLOv8 | 3 | 82.0 ± 2.0 (88.4) | - (37.8) | - (36.4) |" in text
+    assert "3 epochs on set, with --image-size=320" in text
     assert "+1.0, within seed noise" in text
     assert "-32.0, beyond seed noise" in text
     verdicts = [claim.verdict for claim in judge_claims([made])]

@@ -22,7 +22,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def mirrored(boxes: Floats, width: int) -> Floats:
+def mirrored(boxes: Floats, width: int) -> np.ndarray:
     return boxes[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0] * 2
 
 
