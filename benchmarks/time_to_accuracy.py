@@ -14,7 +14,7 @@ GOAL_AP50, LEAD = 85, 4
 TEST_AP50, TEST_AP = 93.5, 50
 
 _CONFIG, _SIZE, _BATCH = "tcsn_yolo_n", 320, 8
-_QUICK = ["--epochs=15", f"--image-size={_SIZE}", f"--batch-size={_BATCH}"]
+_QUICK = ["--epochs=10", f"--image-size={_SIZE}", f"--batch-size={_BATCH}"]
 # The peer gets our frame size, our batch size and augmentation as light as ours, which suits a short run.
 _PEER_AUGMENTATION = {"scale": 0.1, "translate": 0.03, "fliplr": 0.2, "hsv_s": 0.1, "hsv_v": 0.1}
 
