@@ -96,3 +96,22 @@ def assert_matches(fast, slow, inputs, parameters=(), tolerance=1e-4):
         assert actual.isfinite().all()
         scale = max(expected.abs().max().item(), floor)
         torch.testing.assert_close(actual.double(), expected.double(), rtol=0, atol=tolerance * scale)
+
+
+def iou(a, b):
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def vote(boxes, scores):
+    """One image's boxes and scores, as lists."""
+    voters = sorted(zip(boxes, scores, strict=True), key=lambda cell: -sum(cell[1]))[:32]
+    last, moved = sum(voters[-1][1]), []
+    for box, own in zip(boxes, scores, strict=True):
+        votes = [(min(sum(own), last), box)]
+        for other, theirs in voters:
+            lead = sum(mine / sum(own) * max(0, one - last) for mine, one in zip(own, theirs, strict=True))
+            votes.append((lead * min(1, max(0, (iou(box, other) - 0.1) / 0.2)), other))
+        total = sum(weight for weight, _ in votes)
+        moved.append([sum(weight * corners[i] for weight, corners in votes) / total for i in range(4)])
+    return moved

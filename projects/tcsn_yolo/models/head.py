@@ -12,6 +12,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from .precision import no_autocast
+from .voting import vote
 
 
 @MODELS.register_module()
@@ -39,24 +40,45 @@ class TCSNHeadModule(YOLOv8HeadModule):
 
 @MODELS.register_module()
 class TCSNHead(YOLOv8Head):
-    """YOLOv8Head divides boxes by their stride before the box loss, which would multiply NWD's constant."""
+    """YOLOv8Head divides boxes by their stride before the box loss, which would multiply NWD's constant.
+
+    Args:
+        box_voting: Average overlapping boxes before NMS. Training is not affected.
+    """
+
+    def __init__(self, *, box_voting: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.box_voting = box_voting
 
     def predict_by_feat(
         self, cls_scores: Sequence[Tensor], side_logits: Sequence[Tensor], **kwargs: Any
     ) -> list[InstanceData]:
         with no_autocast(cls_scores[0]):
-            distances = [
-                self._distances(level.float().permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-                for level in side_logits
-            ]
-            return super().predict_by_feat([level.float() for level in cls_scores], distances, **kwargs)
+            priors = self._priors(cls_scores)
+            boxes, _ = self._decode(cls_scores, side_logits, priors)
+            # The parent takes a map of distances for each level.
+            centres, strides = priors[:, :2], priors[:, 2:3]
+            distances = torch.cat([centres - boxes[..., :2], boxes[..., 2:] - centres], dim=-1) / strides
+            sizes = [level.shape[2:] for level in cls_scores]
+            levels = distances.mT.split([size.numel() for size in sizes], dim=2)
+            maps = [level.unflatten(2, size) for level, size in zip(levels, sizes, strict=True)]
+            return super().predict_by_feat([level.float() for level in cls_scores], maps, **kwargs)
 
     def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Every cell's box (N, cells, 4) and scores (N, cells, classes), in steps that can be exported."""
         cls_scores, side_logits = self(features)
-        sizes = [level.shape[2:] for level in cls_scores]
-        priors = torch.cat(self.prior_generator.grid_priors(sizes, device="cpu", with_stride=True))
-        return self._boxes(_flatten(side_logits), priors), _flatten(cls_scores).sigmoid()
+        return self._decode(cls_scores, side_logits, self._priors(cls_scores))
+
+    def _priors(self, levels: Sequence[Tensor]) -> Tensor:
+        """(cells, [x, y, stride, stride])."""
+        sizes = [level.shape[2:] for level in levels]
+        return torch.cat(self.prior_generator.grid_priors(sizes, device=levels[0].device, with_stride=True))
+
+    def _decode(
+        self, cls_scores: Sequence[Tensor], side_logits: Sequence[Tensor], priors: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        boxes, scores = self._boxes(_flatten(side_logits), priors), _flatten(cls_scores).sigmoid()
+        return vote(boxes, scores) if self.box_voting else boxes, scores
 
     def loss_by_feat(
         self,
@@ -67,10 +89,9 @@ class TCSNHead(YOLOv8Head):
         batch_gt_instances_ignore: Sequence[InstanceData] | None = None,
     ) -> dict[str, Tensor]:
         with no_autocast(cls_scores[0]):
-            sizes = [level.shape[2:] for level in cls_scores]
-            priors = self.prior_generator.grid_priors(sizes, device=cls_scores[0].device, with_stride=True)
+            priors = self._priors(cls_scores)
             labelled = gt_instances_preprocess(batch_gt_instances, len(batch_img_metas))
-            losses = self._losses(_flatten(cls_scores), _flatten(side_logits), torch.cat(priors), labelled)
+            losses = self._losses(_flatten(cls_scores), _flatten(side_logits), priors, labelled)
         # YOLOv8 sums over the batch, which matters beside a fixed weight decay.
         return {name: loss * len(batch_img_metas) * get_world_size() for name, loss in losses.items()}
 
@@ -111,15 +132,11 @@ class TCSNHead(YOLOv8Head):
             ),
         }
 
-    def _distances(self, sides: Tensor) -> Tensor:
-        """From logits (..., 4 × bins) to the expected distances left, top, right, bottom, in strides."""
-        bins = sides.reshape(*sides.shape[:-1], 4, self.head_module.reg_max)
-        # ONNX Runtime would make a matrix product of this one for each cell.
-        return (bins.softmax(-1) * self.head_module.proj).sum(-1)
-
     def _boxes(self, sides: Tensor, priors: Tensor) -> Tensor:
         """From logits (..., cells, 4 × bins) to x1, y1, x2, y2 in input pixels."""
-        distances = self._distances(sides) * priors[:, 2:3]
+        bins = sides.reshape(*sides.shape[:-1], 4, self.head_module.reg_max)
+        # ONNX Runtime would make a matrix product of this one for each cell.
+        distances = (bins.softmax(-1) * self.head_module.proj).sum(-1) * priors[:, 2:3]
         return torch.cat([priors[:, :2] - distances[..., :2], priors[:, :2] + distances[..., 2:]], dim=-1)
 
 
