@@ -78,12 +78,11 @@ class Rows:
         leads = training_speed.leads(self.stills.root, "n", self.rounds, warm_up=False)
         return [judge_lead("Training YOLOv8n, over the fastest peer", leads, 3)]
 
-    def equal_time(self) -> list[Verdict]:
-        time_to_accuracy.equal_time(self.stills.root)
-        return []
-
     def to_goal(self) -> list[Verdict]:
-        return time_to_accuracy.to_goal(self.stills.root)
+        return [time_to_accuracy.to_goal(self.stills.root, self.rounds)]
+
+    def trained_on(self) -> list[Verdict]:
+        return [time_to_accuracy.trained_on(self.stills.root)]
 
     def gpu(self) -> list[Verdict]:
         if not call(has_gpu):

@@ -85,12 +85,14 @@ def train_for(
         return open_yolo(model.trainer.last)
 
 
-def score(model: Any, data: PreparedSet, images: Sequence[LabelledImage], size: int) -> list[ScoredFrame]:
-    """With the thresholds that ours are scored at."""
+def score(
+    model: Any, data: PreparedSet, images: Sequence[LabelledImage], size: int, nms_iou: float = 0.5
+) -> list[ScoredFrame]:
+    """By default, with the thresholds that ours are scored at."""
     scored = []
     for image in images:
         path = data.image_dir / image.file
-        boxes = model.predict(path, imgsz=size, conf=0.001, iou=0.5, verbose=False)[0].boxes.cpu().numpy()
+        boxes = model.predict(path, imgsz=size, conf=0.001, iou=nms_iou, verbose=False)[0].boxes.cpu().numpy()
         scored.append(
             ScoredFrame(path, image, Detections(boxes.xyxy, boxes.conf, boxes.cls.astype(np.int64)))
         )

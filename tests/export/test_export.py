@@ -41,7 +41,9 @@ def export(config, checkpoint, *extra):
 SMALL_DETR = ["model.encoder.num_layers=1", "model.decoder.num_layers=1", "model.backbone.base_channels=8"]
 
 
-@pytest.mark.parametrize("config", ["tcsn_yolo_n", "yolov8_n", "tph_yolov5_n", "tph_yolov5pp_n", "detr_r50"])
+@pytest.mark.parametrize(
+    "config", ["tcsn_yolo_n", "tcsn_yolo_n_quick", "yolov8_n", "tph_yolov5_n", "tph_yolov5pp_n", "detr_r50"]
+)
 def test_every_family_exports_and_agrees_with_torch(config, sequence_set, tmp_path):
     options = [*SMALL_DETR, "model.neck.in_channels=[256]"] if config == "detr_r50" else ["seed=0"]
     checkpoint = checkpoint_of(config, tmp_path, *options)

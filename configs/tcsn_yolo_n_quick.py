@@ -1,0 +1,27 @@
+_base_ = "tcsn_yolo_n.py"
+
+# Learns fixed views in minutes on a CPU. Not the paper's recipe, nor for new cameras (docs/training.md).
+model = dict(
+    data_preprocessor=dict(channels_last=True),
+    backbone=dict(act_cfg=dict(type="ReLU", inplace=True)),
+    neck=dict(act_cfg=dict(type="ReLU", inplace=True)),
+    bbox_head=dict(
+        box_voting=True,
+        head_module=dict(reg_max=8, act_cfg=dict(type="ReLU", inplace=True)),
+        loss_bbox=dict(type="CIoULoss"),
+    ),
+    train_cfg=dict(assigner=dict(topk=5, beta=2.0)),
+)
+
+train_cfg = dict(max_epochs=14, val_interval=14)
+optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=0.008, weight_decay=0.05))
+
+# Augmentation only slows a run this short.
+train_dataloader = dict(
+    batch_size=8,
+    dataset=dict(pipeline=[dict(type="LoadFrame"), dict(type="LoadBoxes"), dict(type="Letterbox", size=320)]),
+)
+val_dataloader, test_dataloader = (
+    dict(dataset=dict(pipeline=[dict(type="LoadFrame"), dict(type="Letterbox", size=320), pack]))
+    for pack in [_base_.test_dataloader.dataset.pipeline[-1]] * 2
+)
