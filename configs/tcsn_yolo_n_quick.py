@@ -2,7 +2,6 @@ _base_ = "tcsn_yolo_n.py"
 
 # Learns fixed views in minutes on a CPU. Not the paper's recipe, nor for new cameras (docs/training.md).
 model = dict(
-    data_preprocessor=dict(channels_last=True),
     backbone=dict(act_cfg=dict(type="ReLU", inplace=True)),
     neck=dict(act_cfg=dict(type="ReLU", inplace=True)),
     bbox_head=dict(

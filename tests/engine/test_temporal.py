@@ -3,11 +3,14 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from mmengine.device import get_device
+from mmengine.optim import OptimWrapper
 from tests.training import load, read_json, score, train
 
 from tcsn_yolo.engine import cost
 from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.engine.muon import MuonAdamW, orthogonalise
+from tcsn_yolo.engine.optim import BF16OptimWrapper
 from tcsn_yolo.engine.weights import load_starting_point
 from tcsn_yolo.models.layers import ChangeEncoder
 
@@ -52,6 +55,20 @@ def test_muon_steps_filters_evenly_and_leaves_the_rest_to_adamw():
     assert step.square().mean().sqrt() == pytest.approx(0.002, rel=0.25)
     assert (step * layer.weight.grad).sum() > 0
     torch.testing.assert_close(layer.bias, twin)
+
+
+def test_muon_takes_much_the_same_step_in_bf16_and_keeps_fp32_weights():
+    def step(wrapper_type):
+        torch.manual_seed(0)
+        layer = torch.nn.Conv2d(8, 16, 3).to(get_device())
+        before = layer.weight.detach().clone()
+        loss = layer(torch.randn(4, 8, 9, 9).to(before)).square().sum()
+        wrapper_type(MuonAdamW(layer.parameters(), lr=0.01)).update_params(loss)
+        return (layer.weight - before).detach()
+
+    rough, exact = step(BF16OptimWrapper), step(OptimWrapper)
+    assert rough.dtype == torch.float32
+    assert 0 < (rough - exact).norm() < 0.1 * exact.norm()
 
 
 @pytest.mark.parametrize("size", "nsml")

@@ -66,12 +66,16 @@ def test_every_config_trains_a_step_and_predicts(name):
     assert ((found >= 0) & (found <= torch.tensor([192, 128, 192, 128]))).all()
 
 
-def test_training_and_testing_batches_are_normalised_alike():
-    preprocessor = cost.build_model(load_config("tcsn_yolo_n")).data_preprocessor
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_training_and_testing_batches_are_normalised_alike(channels_last):
+    options = [f"model.data_preprocessor.channels_last={channels_last}"]
+    preprocessor = cost.build_model(load_config("tcsn_yolo_n", options)).data_preprocessor
     pixels = torch.randint(256, (1, 32, 64, 3), dtype=torch.uint8)
     stacked = dict(inputs=pixels, boxes=torch.zeros(0, 5), box_counts=[0], metas=[{}])
     listed = dict(inputs=[pixels[0].permute(2, 0, 1)], data_samples=[DetDataSample()])
-    torch.testing.assert_close(preprocessor(stacked, True)["inputs"], preprocessor(listed)["inputs"])
+    inputs = preprocessor(stacked, True)["inputs"]
+    torch.testing.assert_close(inputs, preprocessor(listed)["inputs"])
+    assert inputs.is_contiguous(memory_format=torch.channels_last) == channels_last
 
 
 def test_a_config_alone_is_enough_for_mmyolo():

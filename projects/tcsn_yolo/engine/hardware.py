@@ -47,6 +47,10 @@ def prepare_model(model: nn.Module, dtype: torch.dtype) -> nn.Module:
     """Lays the model out for `dtype`, which becomes autocast's default."""
     if get_device() == "cpu":
         _keep_freed_memory()
+    for module in model.modules():
+        if isinstance(module, nn.SiLU):
+            # In place, autograd has to copy its input.
+            module.inplace = False
     if dtype == torch.float32:
         # channels_last can halve the speed of fp32 on a CPU.
         return model

@@ -43,6 +43,11 @@ class BF16OptimWrapper(OptimWrapper):
         with super().optim_context(model), torch.autocast(get_device(), torch.bfloat16):
             yield
 
+    def step(self, **kwargs: Any) -> None:
+        # Muon's matrix products need no more than bf16. Adam has none, so it stays fp32.
+        with torch.autocast(get_device(), torch.bfloat16):
+            super().step(**kwargs)
+
 
 @PARAM_SCHEDULERS.register_module()
 class WarmupCosineLR(_ParamScheduler):

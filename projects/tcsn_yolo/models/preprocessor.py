@@ -45,6 +45,7 @@ class FramePreprocessor(DetDataPreprocessor):
     def normalise(self, pixels: Tensor) -> Tensor:
         """From (N, H, W, C) of uint8 to the network's input."""
         layout = torch.channels_last if self.channels_last else torch.contiguous_format
-        inputs = pixels.permute(0, 3, 1, 2).to(torch.float32, memory_format=layout)
-        inputs = inputs[:, [2, 1, 0]] if self._channel_conversion else inputs
+        planes = pixels.permute(0, 3, 1, 2)
+        planes = planes[:, [2, 1, 0]] if self._channel_conversion else planes
+        inputs = planes.to(torch.float32, memory_format=layout)
         return inputs.sub_(self.mean).div_(self.std) if self._enable_normalize else inputs

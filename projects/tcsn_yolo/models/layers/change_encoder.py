@@ -34,7 +34,9 @@ class ChangeEncoder(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[..., None, None])
 
     def forward(self, planes: Tensor) -> Tensor:
-        mix, knee, squash, caution = self.buffers()
-        mixed = nn.functional.conv2d(planes - _ZERO, mix)
-        size = mixed.abs()
-        return mixed / torch.addcmul(torch.addcmul(knee, squash, size), caution, size[:, -1:])
+        mix, knee, squash, caution = (buffer[..., 0, 0] for buffer in self.buffers())
+        damping = squash * torch.eye(self.CHANNELS, device=mix.device)
+        damping = torch.cat([damping[:-1], damping[-1:] + caution])
+        # Frames arrive with their planes last, and OpenVINO would move them there and back.
+        mixed = (planes.permute(0, 2, 3, 1) - _ZERO) @ mix.T
+        return (mixed / (mixed.abs() @ damping + knee)).permute(0, 3, 1, 2)
