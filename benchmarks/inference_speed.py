@@ -29,6 +29,7 @@ from timing import (
 from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
 from tcsn_yolo.deploy.predict import RESULTS
 from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
+from tcsn_yolo.runtime import shipped
 from tcsn_yolo.runtime.detections import Detections, touching
 
 # Twice the best AP50 that we have seen from a peer on the camera split (docs/performance.md).
@@ -124,10 +125,15 @@ def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = _copy(data, [image.file for image in part.images], Path(scratch, "frames"))
         peer = partial(job, peer_predictions.ultralytics, folder=folder)
-        own = {
+        int8, fastest_options = Path(scratch, "int8.onnx"), ["--no-draw", "--engine=openvino"]
+        run(ours("export", shipped.CONFIG, shipped.NAME, "--int8", f"--data={data.root}", f"--out={int8}"))
+        as_shipped = {
             "`predict`": _predict(folder),
             "`predict --no-draw`": _predict(folder, "--no-draw"),
-            "`predict --no-draw --engine openvino`": _predict(folder, "--no-draw", "--engine=openvino"),
+            "`predict --no-draw --engine openvino`": _predict(folder, *fastest_options),
+        }
+        own = as_shipped | {
+            "The same, after `export --int8`": _predict(folder, *fastest_options, f"--model={int8}")
         }
         settings = [(name, batch) for name in ("YOLO26n", "YOLOv8n") for batch in (1, 4)]
         peers = {
@@ -149,7 +155,7 @@ def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
         leads = ratios(_frame_ms(runs[rival]), _frame_ms(runs[name]))
         return judge_lead(work, leads, 2, min(map(ap50, runs[name])) >= LOWEST_AP50)
 
-    fastest = min(own, key=lambda name: statistics.median(_frame_ms(runs[name])))
+    fastest = min(as_shipped, key=lambda name: statistics.median(_frame_ms(runs[name])))
     return [
         judge("`predict` by default, over the fastest peer on torch", "`predict`", "torch"),
         judge("Our fastest setting, over the fastest INT8 export", fastest, "export"),

@@ -16,10 +16,10 @@ TEST_AP50, TEST_AP = 93.5, 50
 
 _CONFIG = "tcsn_yolo_n_quick"
 _LONGER = ["--image-size=448", "--epochs=18"]
-# The peer gets what helped ours: small frames, small batches and no augmentation.
+# The peer gets what helped ours: small frames, small batches and light augmentation.
 _PEER_SIZE = 320
-_NO_AUGMENTATION = dict.fromkeys(["scale", "translate", "fliplr", "hsv_h", "hsv_s", "hsv_v"], 0.0)
-_PEER_RECIPE = {"imgsz": _PEER_SIZE, "batch": 8, "nbs": 8, **peers.PLAIN_FRAMES, **_NO_AUGMENTATION}
+_LIGHT = {"scale": 0.1, "translate": 0.03, "fliplr": 0.3, "hsv_s": 0.1, "hsv_v": 0.1}
+_PEER_RECIPE = {"imgsz": _PEER_SIZE, "batch": 8, "nbs": 8, **peers.PLAIN_FRAMES, **_LIGHT}
 
 
 def train_peer(data: str, minutes: float) -> float:

@@ -49,7 +49,7 @@ def time_ultralytics(data: str, size: str, epochs: int, work_dir: str) -> tuple[
 
 
 def leads(data: Path, size: str, rounds: int, *, warm_up: bool) -> list[float]:
-    """Ours over the faster peer. A GPU needs an epoch to `warm_up`; a CPU's epoch is too long to notice."""
+    """Ours over the faster peer. A GPU needs an epoch to `warm_up`; on a CPU that is a small share."""
 
     def rate(timer: Any) -> float:
         with tempfile.TemporaryDirectory() as scratch:

@@ -9,16 +9,22 @@ model = dict(
         head_module=dict(reg_max=8, act_cfg=dict(type="ReLU", inplace=True)),
         loss_bbox=dict(type="CIoULoss"),
     ),
-    train_cfg=dict(assigner=dict(topk=5, beta=2.0)),
+    train_cfg=dict(assigner=dict(topk=8, beta=1.0)),
 )
 
-train_cfg = dict(max_epochs=14, val_interval=14)
-optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=0.008, weight_decay=0.05))
+train_cfg = dict(max_epochs=24, val_interval=24)
+optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=0.006, weight_decay=0.2))
 
-# Augmentation only slows a run this short.
 train_dataloader = dict(
     batch_size=8,
-    dataset=dict(pipeline=[dict(type="LoadFrame"), dict(type="LoadBoxes"), dict(type="Letterbox", size=320)]),
+    dataset=dict(
+        pipeline=[
+            dict(type="LoadFrame"),
+            dict(type="LoadBoxes"),
+            dict(type="Letterbox", size=320),
+            dict(type="PaperAugmentation", probability=0.3),
+        ]
+    ),
 )
 val_dataloader, test_dataloader = (
     dict(dataset=dict(pipeline=[dict(type="LoadFrame"), dict(type="Letterbox", size=320), pack]))
