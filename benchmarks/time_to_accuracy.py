@@ -15,7 +15,7 @@ GOAL_AP50, LEAD = 85, 4
 TEST_AP50, TEST_AP = 93.5, 50
 
 _CONFIG = "tcsn_yolo_n_quick"
-_LONGER = ["--image-size=448", "--epochs=18"]
+_LONGER = ["--image-size=448", "--epochs=56"]
 # The peer gets what helped ours: small frames, small batches and light augmentation.
 _PEER_SIZE = 320
 _LIGHT = {"scale": 0.1, "translate": 0.03, "fliplr": 0.3, "hsv_s": 0.1, "hsv_v": 0.1}
