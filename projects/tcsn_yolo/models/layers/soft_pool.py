@@ -1,11 +1,13 @@
 """SoftPool: the mean of a window, weighted by the softmax of its own values."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
 from ..precision import at_least_fp32
@@ -29,29 +31,72 @@ class SoftPool2d(nn.Module):
         self.kernel_size = kernel_size
 
     def forward(self, x: Tensor) -> Tensor:
-        row_peak, depths = self._below_peak(at_least_fp32(x).permute(3, 2, 0, 1))
-        weights = [depth.exp() for depth in depths]
-        masses = self._shifted(_total(weights).transpose(0, 1), 0.0)
-        moments = self._shifted(_total(map(torch.mul, weights, depths)).transpose(0, 1), 0.0)
-
-        peak, depths = self._below_peak(row_peak.transpose(0, 1))
-        weights = [depth.exp() for depth in depths]
-        moments = [own + depth * mass for own, depth, mass in zip(moments, depths, masses, strict=True)]
-        mean = _total(map(torch.mul, weights, moments)) / _total(map(torch.mul, weights, masses))
-        return (peak + mean).permute(2, 3, 0, 1).to(x.dtype)
-
-    def _below_peak(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Each window's maximum along the first axis, and its k cells less that."""
-        cells = self._shifted(x, -math.inf)
-        # The result does not depend on the point of reference, so that needs no gradient.
-        peak = reduce(torch.maximum, (cell.detach() for cell in cells))
-        return peak, [(cell - peak).clamp(min=_LOWEST_EXPONENT) for cell in cells]
-
-    def _shifted(self, x: Tensor, fill: float) -> list[Tensor]:
-        reach = self.kernel_size - 1
-        padded = pad(x, (0, 0) * 3 + (reach // 2, reach // 2), value=fill)
-        return [padded[shift : shift - reach or None] for shift in range(self.kernel_size)]
+        cells = at_least_fp32(x).permute(3, 2, 0, 1)
+        size = self.kernel_size
+        pooled = _Pool.apply(cells, size) if x.requires_grad else _pool(cells, size)[0]
+        return pooled.permute(2, 3, 0, 1).to(x.dtype)
 
 
-def _total(terms: Iterable[Tensor]) -> Tensor:
-    return reduce(torch.add, terms)
+def _pool(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
+    """From (W, H, N, C) to (H, W, N, C), and what the gradient needs."""
+    row_peak, row_depths = _below_peak(x, size)
+    row_weights = [depth.exp() for depth in row_depths]
+    masses = _shifted(reduce(torch.add, row_weights).transpose(0, 1), size, 0.0)
+    moments = _shifted(_dot(row_weights, row_depths).transpose(0, 1), size, 0.0)
+
+    peak, depths = _below_peak(row_peak.transpose(0, 1), size)
+    weights = [depth.exp() for depth in depths]
+    mass = _dot(weights, masses)
+    mean = _dot(weights, map(torch.addcmul, moments, depths, masses)) / mass
+    return peak + mean, [mass, mean, *depths, *weights, *row_depths, *row_weights]
+
+
+class _Pool(torch.autograd.Function):
+    """An output y moves with a cell x by x's share of the weight times 1 + x - y.
+
+    Summing that by columns and then rows takes a fifth of the steps that autograd would.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, size: int) -> Tensor:
+        pooled, saved = _pool(x, size)
+        ctx.save_for_backward(*saved)
+        ctx.size = size
+        return pooled
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        mass, mean, *rest = ctx.saved_tensors
+        depths, weights, row_depths, row_weights = (rest[n * ctx.size :][: ctx.size] for n in range(4))
+        slope = gradient.contiguous() / mass
+        base = slope * (1 - mean)
+        row_slope = _spread(weights, [slope] * ctx.size).transpose(0, 1).contiguous()
+        row_base = _spread(weights, (base.addcmul(slope, depth) for depth in depths)).transpose(0, 1)
+        row_base = row_base.contiguous()
+        return _spread(row_weights, (row_base.addcmul(row_slope, depth) for depth in row_depths)), None
+
+
+def _below_peak(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
+    """Each window's maximum along the first axis, and its cells less that."""
+    cells = _shifted(x, size, -math.inf)
+    peak = reduce(torch.maximum, cells)
+    return peak, [(cell - peak).clamp_(min=_LOWEST_EXPONENT) for cell in cells]
+
+
+def _shifted(x: Tensor, size: int, fill: float) -> list[Tensor]:
+    padded = pad(x, (0, 0) * 3 + (size // 2, size // 2), value=fill)
+    return [padded[shift : shift - size + 1 or None] for shift in range(size)]
+
+
+def _dot(weights: Iterable[Tensor], values: Iterable[Tensor]) -> Tensor:
+    return reduce(torch.add, map(torch.mul, weights, values))
+
+
+def _spread(weights: Sequence[Tensor], values: Iterable[Tensor]) -> Tensor:
+    """Adds each product to the cell that `_shifted` took it from."""
+    length, *rest = weights[0].shape
+    total = weights[0].new_zeros(length + len(weights) - 1, *rest)
+    for shift, (weight, value) in enumerate(zip(weights, values, strict=True)):
+        total[shift : shift + length].addcmul_(weight, value)
+    return total[len(weights) // 2 :][:length]
