@@ -22,6 +22,7 @@ class ChangeEncoder(nn.Module):
     """Scales a frame's planes (N, 8, H, W), from 0 to 255, so that both faint and glaring change count.
 
     Each output is y / (knee + squash × |y| + caution × usual change), for a fixed mix y of the planes.
+    W must be even.
     """
 
     CHANNELS = len(_OUTPUTS)
@@ -38,5 +39,13 @@ class ChangeEncoder(nn.Module):
         damping = squash * torch.eye(self.CHANNELS, device=mix.device)
         damping = torch.cat([damping[:-1], damping[-1:] + caution])
         # Frames arrive with their planes last, and OpenVINO would move them there and back.
-        mixed = (planes.permute(0, 2, 3, 1) - _ZERO) @ mix.T
-        return (mixed / (mixed.abs() @ damping + knee)).permute(0, 3, 1, 2)
+        pixels = planes.permute(0, 2, 3, 1)
+        mixed = (pixels.reshape(-1, 2 * self.CHANNELS) - _ZERO) @ _twice(mix.T)
+        encoded = mixed / (mixed.abs() @ _twice(damping) + torch.cat([knee, knee]))
+        return encoded.reshape(pixels.shape).permute(0, 3, 1, 2)
+
+
+def _twice(matrix: Tensor) -> Tensor:
+    """The matrix for two pixels at once, which fill a processor's vector of 16 numbers."""
+    blank = torch.zeros_like(matrix)
+    return torch.cat([torch.cat([matrix, blank], dim=1), torch.cat([blank, matrix], dim=1)])
