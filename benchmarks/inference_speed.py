@@ -31,6 +31,7 @@ from tcsn_yolo.deploy.predict import RESULTS
 from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
 from tcsn_yolo.runtime import shipped
 from tcsn_yolo.runtime.detections import Detections, touching
+from tcsn_yolo.runtime.engines import has_bf16
 
 # Twice the best AP50 that we have seen from a peer on the camera split (docs/performance.md).
 LOWEST_AP50 = 2 * 11.7
@@ -125,15 +126,13 @@ def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = _copy(data, [image.file for image in part.images], Path(scratch, "frames"))
         peer = partial(job, peer_predictions.ultralytics, folder=folder)
-        int8, fastest_options = Path(scratch, "int8.onnx"), ["--no-draw", "--engine=openvino"]
+        int8 = Path(scratch, "int8.onnx")
         run(ours("export", shipped.CONFIG, shipped.NAME, "--int8", f"--data={data.root}", f"--out={int8}"))
-        as_shipped = {
-            "`predict`": _predict(folder),
-            "`predict --no-draw`": _predict(folder, "--no-draw"),
-            "`predict --no-draw --engine openvino`": _predict(folder, *fastest_options),
-        }
+        openvino = "--no-draw --engine openvino"
+        choices = ["", "--no-draw", openvino, *[f"{openvino}-bf16"] * has_bf16()]
+        as_shipped = {f"`{f'predict {one}'.strip()}`": _predict(folder, *one.split()) for one in choices}
         own = as_shipped | {
-            "The same, after `export --int8`": _predict(folder, *fastest_options, f"--model={int8}")
+            "Our `export --int8`, in OpenVINO": _predict(folder, *openvino.split(), f"--model={int8}")
         }
         settings = [(name, batch) for name in ("YOLO26n", "YOLOv8n") for batch in (1, 4)]
         peers = {

@@ -22,7 +22,7 @@ def load(
     """Opens the shipped model by its name, an export, or a checkpoint with its `config`.
 
     Args:
-        engine: "openvino" or "onnxruntime", for an export. The other arguments are Detector's.
+        engine: "onnxruntime", "openvino" or "openvino-bf16", for an export. The rest are Detector's.
     """
     path = shipped.EXPORT if model == shipped.NAME else Path(model)
     if is_export(path):

@@ -16,7 +16,9 @@ from tcsn_yolo.engine.checkpoints import write_checkpoint
 from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.export.graph import Graph
-from tcsn_yolo.runtime import shipped
+from tcsn_yolo.runtime import engines, shipped
+from tcsn_yolo.runtime.history import PLANES
+from tcsn_yolo.runtime.letterbox import pad
 
 
 def checkpoint_of(config, folder, *options):
@@ -102,6 +104,21 @@ def test_other_models_are_refused(tmp_path, engine, text, message):
     (tmp_path / "other.onnx").write_bytes(shipped.EXPORT.read_bytes()[:9000])
     with pytest.raises(UserError, match="truncated"):
         tcsn_yolo.load(tmp_path / "other.onnx", engine=engine)
+
+
+@pytest.mark.skipif(not engines.has_bf16(), reason="needs a CPU with bf16")
+def test_bf16_rounds_but_stays_near_the_checked_export():
+    pixels = pad(view(size=(160, 96)), PLANES)
+    detectors = [tcsn_yolo.load(engine=name) for name in ("openvino", "openvino-bf16")]
+    exact, rounded = (detector.engine(pixels, (96, 160)) for detector in detectors)
+    assert 0 < np.median(np.abs(exact[0] - rounded[0])) < 1
+    np.testing.assert_allclose(rounded[1], exact[1], atol=0.05)
+
+
+def test_bf16_is_refused_on_a_cpu_without_it(monkeypatch):
+    monkeypatch.setattr(engines, "has_bf16", lambda: False)
+    with pytest.raises(UserError, match="no bf16 instructions"):
+        tcsn_yolo.load(engine="openvino-bf16")
 
 
 def test_predict_and_watch_import_no_torch_and_turn_telemetry_off(sequence_set, tmp_path):

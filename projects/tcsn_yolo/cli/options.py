@@ -46,7 +46,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--config", help="the config of a checkpoint")
     parser.add_argument(
-        "--engine", help="openvino or onnxruntime, for an export (default: the first installed)"
+        "--engine", help="onnxruntime, openvino or openvino-bf16 (default: the first installed)"
     )
     parser.add_argument(
         "--image-size",

@@ -18,7 +18,8 @@ from tcsn_yolo.runtime.workers import cores
 Engine = Callable[[Pixels, tuple[int, int]], tuple[Floats, Floats]]
 """From padded pixels and the shape of their content, to boxes (n, 4) and scores (n, classes)."""
 
-ENGINES = ("onnxruntime", "openvino")
+# Each engine's package.
+ENGINES = {"onnxruntime": "onnxruntime", "openvino": "openvino", "openvino-bf16": "openvino"}
 OPENVINO_FILE = "model.xml"
 _MOST_FIXED_SHAPES = 4
 
@@ -38,20 +39,28 @@ def open_export(path: Path, engine: str | None = None) -> tuple[ModelInfo, Engin
     path = path / OPENVINO_FILE if path.is_dir() else path
     if not path.is_file():
         raise UserError(f"The model {path} does not exist.")
-    able = ENGINES if path.suffix.lower() == ".onnx" else ("openvino",)
+    able = [name for name in ENGINES if path.suffix.lower() == ".onnx" or ENGINES[name] == "openvino"]
     if engine and engine not in able:
         raise UserError(f"{path} runs on {' or '.join(able)}, not on {engine}.")
     wanted = [engine] if engine else able
-    if not (name := next(filter(importlib.util.find_spec, wanted), None)):
-        raise UserError(f"Running {path} needs an engine: pip install {wanted[0]}")
+    if not (name := next((name for name in wanted if importlib.util.find_spec(ENGINES[name])), None)):
+        raise UserError(f"Running {path} needs an engine: pip install {ENGINES[wanted[0]]}")
     stop_telemetry()
-    opened = _OpenVINO(path) if name == "openvino" else _OnnxRuntime(path)
+    opened = _OnnxRuntime(path) if name == "onnxruntime" else _OpenVINO(path, name == "openvino-bf16")
     return ModelInfo.from_json(opened.description, path), opened
 
 
 def feed(pixels: Pixels, content: tuple[int, int], count: int) -> dict[str, np.ndarray]:
     """The first `count` inputs of a graph: only DETR's needs to know where the padding begins."""
     return {"pixels": pixels[None], **({"content": np.array(content, np.int64)} if count > 1 else {})}
+
+
+def has_bf16() -> bool:
+    """Whether the engine openvino-bf16 runs here. Needs OpenVINO."""
+    stop_telemetry()
+    import openvino
+
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def _damaged(path: Path) -> UserError:
@@ -80,9 +89,13 @@ class _OnnxRuntime:
 
 
 class _OpenVINO:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, in_bf16: bool) -> None:
         import openvino
 
+        if in_bf16 and not has_bf16():
+            raise UserError("This CPU has no bf16 instructions. Use the engine openvino.")
+        # Left to itself it would compute in bf16 or fp16 on some CPUs, unlike the checked export.
+        self.precision = "bf16" if in_bf16 else "f32"
         self.core = openvino.Core()
         try:
             self.model = self.core.read_model(path)
@@ -118,7 +131,6 @@ class _OpenVINO:
         model = self.model.clone()
         if shape:
             model.reshape({"pixels": [1, *shape]})
-        # Left to itself it would compute in bf16 or fp16 on some CPUs, unlike the checked export.
-        settings = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        settings = {"INFERENCE_PRECISION_HINT": self.precision, "ENABLE_CPU_PINNING": False}
         threads = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
         return self.core.compile_model(model, "CPU", settings | threads)
