@@ -18,7 +18,7 @@ CONFIG = "tcsn_yolo_n_temporal"
 
 
 def test_the_encoder_matches_a_naive_version():
-    planes = np.random.default_rng(0).integers(0, 256, (8, 5, 7)).astype(np.float64)
+    planes = np.random.default_rng(0).integers(0, 256, (8, 5, 6)).astype(np.float64)
     planes[7] = planes[7] // 2 + 115
     blue, green, red, *change, motion, usual = planes - 114
     grey, hue, usual = np.mean(change, 0), change[0] - change[2], usual / 6
