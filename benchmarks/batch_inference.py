@@ -9,7 +9,7 @@ from peers import open_yolo, untrained
 from timing import in_turn, seconds_of
 
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.images import read_image
 
 
 def time_batches(data: str, size: str, batch: int, rounds: int) -> dict[str, list[float]]:

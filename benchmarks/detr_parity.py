@@ -12,7 +12,7 @@ from transformers import DetrForObjectDetection
 
 from tcsn_yolo.engine import config, cost, weights
 from tcsn_yolo.engine.checkpoints import read_checkpoint
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.images import read_image
 
 MODEL = "facebook/detr-resnet-50"
 COCO_IDS = 91

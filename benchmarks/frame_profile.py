@@ -11,8 +11,8 @@ import cv2
 from timing import print_table
 
 import tcsn_yolo
-from tcsn_yolo.runtime.drawing import draw_detections
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.drawing import draw_detections
+from tcsn_yolo.media.images import read_image
 
 NETWORK, FINDING = "Network", "Padding, NMS and boxes"
 

@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 import tcsn_yolo
+from tcsn_yolo.alarms.evidence import THRESHOLD, WEAKEST_SCORE
 from tcsn_yolo.cli import main as command
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.deploy.alarms import THRESHOLD, WEAKEST_SCORE
 from tcsn_yolo.evaluation.alarm_replay import judge, look
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
+from tcsn_yolo.detections import Detections
 from tcsn_yolo.evaluation.coco import ScoredFrame
-from tcsn_yolo.runtime.detections import Detections
-from tcsn_yolo.runtime.engines import stop_telemetry
+from tcsn_yolo.inference.engines import stop_telemetry
 
 sys.path.append(str(Path(sys.prefix, "peers")))
 

@@ -15,8 +15,8 @@ import tcsn_yolo
 from tcsn_yolo.cli import COMMANDS
 from tcsn_yolo.cli.audit import LEAK_STATUS
 from tcsn_yolo.data.prepared import SPLITS, PreparedSet
-from tcsn_yolo.runtime import shipped
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.inference import shipped
+from tcsn_yolo.media.images import read_image
 
 FACTOR = 10
 _FRAMES, _IMAGES = 70, 744

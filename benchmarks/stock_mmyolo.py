@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.runtime.letterbox import STRIDE
+from tcsn_yolo.inference.letterbox import STRIDE
 
 
 def _config(size: str, width: int, height: int) -> Any:

@@ -8,7 +8,7 @@ from peers import score, train_for
 from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
 from tcsn_yolo.evaluation.report import TestReport
-from tcsn_yolo.runtime.images import read_size
+from tcsn_yolo.media.images import read_size
 
 
 def with_frames(data: PreparedSet, splits: list[str], labels: list[str]) -> tuple[list[LabelledImage], int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from tests.sequences import write_sequence_set
 
-from tcsn_yolo.data.generated import generate_set
+from tcsn_yolo.synthetic.generated import generate_set
 
 REAL_DATA = Path(os.environ.get("TCSN_YOLO_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from tcsn_yolo.data.frames import Frame, write_frames
-from tcsn_yolo.data.landscapes import make_landscape
 from tcsn_yolo.data.prepared import SPLITS, Box, LabelledImage, Part, PreparedSet
-from tcsn_yolo.runtime.detector import Detector
-from tcsn_yolo.runtime.model_info import ModelInfo
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.model_info import ModelInfo
+from tcsn_yolo.synthetic.landscapes import make_landscape
 
 START = 1_560_000_000
 PATCH = (40, 40, 60, 56)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tcsn_yolo.engine.checkpoints import read_checkpoint, write_checkpoint
 from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.export.exporting import export
-from tcsn_yolo.runtime import shipped
+from tcsn_yolo.inference import shipped
 
 LICENCE = (
     "CC BY-NC-SA 4.0. Trained on images of HPWREN, University of California San Diego, "

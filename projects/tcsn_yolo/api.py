@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime import shipped
-from tcsn_yolo.runtime.detector import Detector
-from tcsn_yolo.runtime.engines import is_export, open_export
+from tcsn_yolo.inference import shipped
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.engines import is_export, open_export
 
 
 def load(

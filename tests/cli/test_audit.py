@@ -1,9 +1,9 @@
 import pytest
-from tests.data.sources import put_cameras
+from tests.preparation.sources import put_cameras
 
 from tcsn_yolo.cli import main
 from tcsn_yolo.cli.audit import LEAK_STATUS
-from tcsn_yolo.data.importing.pipeline import Options, prepare
+from tcsn_yolo.preparation.pipeline import Options, prepare
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
-from tests.data.sources import FIRE, SMOKE, boxes_of, put, put_cameras, put_image, put_voc, voc
+from tests.preparation.sources import FIRE, SMOKE, boxes_of, put, put_cameras, put_image, put_voc, voc
 
 from tcsn_yolo.cli import main
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.images import read_image
 
 
 def test_the_report_is_short_and_its_file_names_everything(tmp_path, capsys):

@@ -3,7 +3,7 @@ import csv
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.data.sources import put
+from tests.preparation.sources import put
 
 from tcsn_yolo.data.frames import Frame, read_frames, write_frames
 from tcsn_yolo.errors import UserError

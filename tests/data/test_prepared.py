@@ -1,5 +1,5 @@
 import pytest
-from tests.data.sources import put
+from tests.preparation.sources import put
 
 from tcsn_yolo.data.prepared import Box, LabelledImage, Part, PreparedSet
 from tcsn_yolo.errors import UserError

@@ -10,7 +10,7 @@ from mmdet.apis import inference_detector, init_detector
 from tests.training import TINY, read_json, score
 
 from tcsn_yolo.cli import main
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.images import read_image
 
 MMYOLO_TOOLS = Path(mmyolo.__file__).parent / ".mim" / "tools"
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tcsn_yolo.data.prepared import Box, LabelledImage
+from tcsn_yolo.detections import Detections
 from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
-from tcsn_yolo.runtime.detections import Detections
 
 SMALL, LARGE = (10, 10, 30, 30), (200, 100, 400, 300)
 

@@ -7,11 +7,11 @@ from tests.training import read_json
 
 from tcsn_yolo.data.frames import Frame
 from tcsn_yolo.data.prepared import Box, LabelledImage, PreparedSet
+from tcsn_yolo.detections import Detections
 from tcsn_yolo.evaluation import alarm_replay
 from tcsn_yolo.evaluation.coco import AP50, ScoredFrame
 from tcsn_yolo.evaluation.operators import RECALL, judge
 from tcsn_yolo.evaluation.scoring import score_detector
-from tcsn_yolo.runtime.detections import Detections
 
 PLUME, ELSEWHERE = (10, 10, 30, 30), (60, 60, 80, 80)
 

@@ -16,9 +16,9 @@ from tcsn_yolo.engine.checkpoints import write_checkpoint
 from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.export.graph import Graph
-from tcsn_yolo.runtime import engines, shipped
-from tcsn_yolo.runtime.history import PLANES
-from tcsn_yolo.runtime.letterbox import pad
+from tcsn_yolo.inference import engines, shipped
+from tcsn_yolo.inference.history import PLANES
+from tcsn_yolo.inference.letterbox import pad
 
 
 def checkpoint_of(config, folder, *options):

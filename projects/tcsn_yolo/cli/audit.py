@@ -20,10 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tcsn_yolo.data.audit import LEAK_WARNING, audit
     from tcsn_yolo.data.prepared import SPLITS, PreparedSet
     from tcsn_yolo.data.text import printable
     from tcsn_yolo.errors import UserError
+    from tcsn_yolo.preparation.audit import LEAK_WARNING, audit
 
     training, other = PreparedSet(args.data), PreparedSet(args.other or args.data)
     is_same = training.root.resolve() == other.root.resolve()

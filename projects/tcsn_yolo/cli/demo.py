@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tcsn_yolo.deploy.predict import predict
     from tcsn_yolo.engine.demo import train_briefly
     from tcsn_yolo.engine.testing import test
     from tcsn_yolo.export.graph import Graph
-    from tcsn_yolo.runtime.detector import Detector
+    from tcsn_yolo.inference.detector import Detector
+    from tcsn_yolo.inference.predict import predict
 
     cfg, checkpoint, prepared = train_briefly(args.data, args.minutes)
     if report := test(cfg, checkpoint):

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from rich.table import Column, Table
 
     from tcsn_yolo.engine import config, cost
-    from tcsn_yolo.runtime.letterbox import STRIDE, check_size
+    from tcsn_yolo.inference.letterbox import STRIDE, check_size
 
     check_size(max(args.shape))
     width, height = (side + -side % STRIDE for side in args.shape)

@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tcsn_yolo.runtime import shipped
+from tcsn_yolo.inference import shipped
 
 if TYPE_CHECKING:
     from mmengine import Config
 
-    from tcsn_yolo.runtime.detector import Detector
+    from tcsn_yolo.inference.detector import Detector
 
 DEFAULT_DATA = Path("data/smoke")
 

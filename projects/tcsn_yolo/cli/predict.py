@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tcsn_yolo.deploy.predict import RESULTS, predict
+    from tcsn_yolo.inference.predict import RESULTS, predict
 
     summary = predict(
         options.load_model(args, args.min_score),

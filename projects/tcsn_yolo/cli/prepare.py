@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from tcsn_yolo.data.importing.pipeline import Options, prepare
+    from tcsn_yolo.preparation.pipeline import Options, prepare
 
     options = Options(
         labels=args.labels,

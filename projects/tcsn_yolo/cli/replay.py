@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tcsn_yolo.deploy.alarms import THRESHOLD, WEAKEST_SCORE
+    from tcsn_yolo.alarms.evidence import THRESHOLD, WEAKEST_SCORE
     from tcsn_yolo.evaluation.alarm_replay import look, report
     from tcsn_yolo.evaluation.report import default_folder
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tcsn_yolo.cli import options
 from tcsn_yolo.data.prepared import SPLITS, PreparedSet
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime import shipped
+from tcsn_yolo.inference import shipped
 
 if TYPE_CHECKING:
     from tcsn_yolo.evaluation.report import TestReport
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tcsn_yolo.runtime.engines import is_export
+    from tcsn_yolo.inference.engines import is_export
 
     if is_export(Path(args.checkpoint or args.config)) or (
         not args.checkpoint and args.config == shipped.NAME

@@ -48,11 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tcsn_yolo.deploy.addresses import Address
-    from tcsn_yolo.deploy.alarms import WEAKEST_SCORE
-    from tcsn_yolo.deploy.cameras import read_cameras
-    from tcsn_yolo.deploy.watch import Settings, Watcher
-    from tcsn_yolo.deploy.webhook import Webhook
+    from tcsn_yolo.alarms.evidence import WEAKEST_SCORE
+    from tcsn_yolo.service.addresses import Address
+    from tcsn_yolo.service.cameras import read_cameras
+    from tcsn_yolo.service.watch import Settings, Watcher
+    from tcsn_yolo.service.webhook import Webhook
 
     cameras = read_cameras(args.sources, args.mask, args.once)
     address = Address(args.webhook, ("http", "https")) if args.webhook else None

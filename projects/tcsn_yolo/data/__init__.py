@@ -1,1 +1,1 @@
-"""Prepared data sets: reading, importing, checking, splitting and generating them. No torch."""
+"""A prepared set's files."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from mmengine.registry import FUNCTIONS
 
-from tcsn_yolo.runtime.letterbox import GREY
+from tcsn_yolo.inference.letterbox import GREY
 
 
 @FUNCTIONS.register_module()

@@ -13,8 +13,8 @@ from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import UNLISTED, LabelledImage, PreparedSet
 from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime.images import read_image, read_size
-from tcsn_yolo.runtime.workers import map_files
+from tcsn_yolo.media.images import read_image, read_size
+from tcsn_yolo.workers import map_files
 
 _PROBLEMS_SHOWN = 10
 

@@ -5,11 +5,11 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 
-from tcsn_yolo.data.cutouts import Cutout
 from tcsn_yolo.datasets.scenes import generator, log_uniform, mirrored
 from tcsn_yolo.datasets.transforms import Results
-from tcsn_yolo.runtime.detections import areas, touching
-from tcsn_yolo.runtime.history import CHANGE, COLOUR, Floats, floats
+from tcsn_yolo.detections import areas, touching
+from tcsn_yolo.inference.history import CHANGE, COLOUR, Floats, floats
+from tcsn_yolo.synthetic.cutouts import Cutout
 
 _TRIES = 3
 _GAP = 4

@@ -7,10 +7,10 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 
-from tcsn_yolo.data.cutouts import find_horizon
 from tcsn_yolo.datasets.transforms import Results, keep_visible
-from tcsn_yolo.runtime.history import CHANGE, COLOUR, MOTION, PLANES, Floats, floats
-from tcsn_yolo.runtime.letterbox import GREY, STRIDE
+from tcsn_yolo.inference.history import CHANGE, COLOUR, MOTION, PLANES, Floats, floats
+from tcsn_yolo.inference.letterbox import GREY, STRIDE
+from tcsn_yolo.synthetic.cutouts import find_horizon
 
 
 def generator() -> np.random.Generator:

@@ -8,14 +8,14 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmyolo.registry import DATASETS, TRANSFORMS
 
-from tcsn_yolo.data.cutouts import CutoutBank, collect_cutouts
 from tcsn_yolo.data.frames import frames_of
-from tcsn_yolo.data.replay import in_sequences, replay
+from tcsn_yolo.data.histories import in_sequences, replay
 from tcsn_yolo.datasets.dataset import SmokeDataset
 from tcsn_yolo.datasets.transforms import Results
-from tcsn_yolo.runtime.history import PLANES, Planes
-from tcsn_yolo.runtime.images import read_image
-from tcsn_yolo.runtime.letterbox import GREY, pad, resize
+from tcsn_yolo.inference.history import PLANES, Planes
+from tcsn_yolo.inference.letterbox import GREY, pad, resize
+from tcsn_yolo.media.images import read_image
+from tcsn_yolo.synthetic.cutouts import CutoutBank, collect_cutouts
 
 
 @DATASETS.register_module()

@@ -10,9 +10,9 @@ from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 from numpy.typing import NDArray
 
-from tcsn_yolo.runtime.detections import areas
-from tcsn_yolo.runtime.images import read_image
-from tcsn_yolo.runtime.letterbox import GREY, letterbox
+from tcsn_yolo.detections import areas
+from tcsn_yolo.inference.letterbox import GREY, letterbox
+from tcsn_yolo.media.images import read_image
 
 Results = dict[str, Any]
 

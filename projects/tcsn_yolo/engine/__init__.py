@@ -2,8 +2,7 @@
 
 from tcsn_yolo import datasets, models
 from tcsn_yolo.compat import deprecations
-from tcsn_yolo.engine import hooks, muon, optim, runner
-from tcsn_yolo.evaluation import metric
+from tcsn_yolo.engine import hooks, metric, muon, optim, runner
 from tcsn_yolo.models import baselines
 
 __all__ = ["baselines", "datasets", "hooks", "metric", "models", "muon", "optim", "runner"]

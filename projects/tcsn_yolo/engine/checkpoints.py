@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import atomic_path
-from tcsn_yolo.runtime import shipped
+from tcsn_yolo.inference import shipped
 
 FORMAT_VERSION = 1
 BEST = "best.pth"

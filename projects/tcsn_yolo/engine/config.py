@@ -8,7 +8,7 @@ from typing import Any
 from mmengine import Config, DictAction
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime.letterbox import check_size
+from tcsn_yolo.inference.letterbox import check_size
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs; a checkout has them at its top level.

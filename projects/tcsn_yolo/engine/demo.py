@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mmengine import Config
 
-from tcsn_yolo.data.generated import generate_set
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config
 from tcsn_yolo.engine.training import train
 from tcsn_yolo.engine.work_dir import new_work_dir
+from tcsn_yolo.synthetic.generated import generate_set
 
 _IMAGE_SIZE = 320
 _MOST_IMAGES = {"train": 520, "val": 64, "test": 100}

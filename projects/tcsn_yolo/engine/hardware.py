@@ -9,8 +9,8 @@ from mmengine.device import get_device
 from mmengine.dist import init_dist, is_distributed
 from torch import nn
 
+from tcsn_yolo import workers
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.runtime import workers
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

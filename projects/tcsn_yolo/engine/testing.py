@@ -7,15 +7,15 @@ from typing import Any
 from mmengine import Config
 from mmengine.dist import is_main_process
 
-from tcsn_yolo.data.audit import has_near_twin, training_images
 from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config, recipe
 from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
+from tcsn_yolo.engine.metric import DumpListed
 from tcsn_yolo.engine.runner import SmokeRunner
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.metric import DumpListed
 from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport, default_folder
+from tcsn_yolo.preparation.audit import has_near_twin, training_images
 
 
 def test(

@@ -9,17 +9,17 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
+from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Viewer
+from tcsn_yolo.alarms.tracks import Tracker
 from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.deploy.alarms import Tracker
-from tcsn_yolo.deploy.monitor import DOWN_SECONDS, Viewer
+from tcsn_yolo.detections import Detections
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, read_sequences
 from tcsn_yolo.evaluation.plots import save_figure
 from tcsn_yolo.files import write_json
-from tcsn_yolo.runtime.detections import Detections
-from tcsn_yolo.runtime.detector import Detector
-from tcsn_yolo.runtime.workers import map_ahead
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.workers import map_ahead
 
 Seen = list[tuple[FireSequence, list[Detections | None]]]
 """Each sequence with what was found in each frame; None for a repeated picture."""

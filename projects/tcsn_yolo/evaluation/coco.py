@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tcsn_yolo.data.prepared import LabelledImage, to_coco
-from tcsn_yolo.runtime.detections import Detections
+from tcsn_yolo.detections import Detections
 
 AP, AP50 = "coco/bbox_mAP", "coco/bbox_mAP_50"
 """The two main metrics, with SmokeMetric's prefix."""

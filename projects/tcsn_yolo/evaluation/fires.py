@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tcsn_yolo.data.frames import Frame
+from tcsn_yolo.data.histories import Timed, in_sequences
 from tcsn_yolo.data.prepared import LabelledImage
-from tcsn_yolo.data.replay import Timed, in_sequences
-from tcsn_yolo.runtime.detections import touching
+from tcsn_yolo.detections import touching
 
 
 @dataclass(frozen=True)

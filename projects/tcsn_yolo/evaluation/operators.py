@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tcsn_yolo.data.frames import Frame
+from tcsn_yolo.detections import touching
 from tcsn_yolo.evaluation.coco import NO_BOXES, ScoredFrame, evaluate
 from tcsn_yolo.evaluation.fires import median_minutes, read_sequences
-from tcsn_yolo.runtime.detections import touching
 
 RECALL = "operator/recall_at_1_percent"
 FALSE_ALARM_SHARE = 0.01

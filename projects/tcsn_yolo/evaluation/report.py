@@ -15,9 +15,9 @@ from tcsn_yolo.evaluation.fires import describe_delays
 from tcsn_yolo.evaluation.operators import OperatorResults, judge, smoke_score, top_score
 from tcsn_yolo.evaluation.plots import plot_precision_recall
 from tcsn_yolo.files import WORK_ROOT, write_json
-from tcsn_yolo.runtime.drawing import contact_sheet, draw_boxes, draw_detections
-from tcsn_yolo.runtime.images import Pixels, read_image, write_image
-from tcsn_yolo.runtime.workers import map_files
+from tcsn_yolo.media.drawing import contact_sheet, draw_boxes, draw_detections
+from tcsn_yolo.media.images import Pixels, read_image, write_image
+from tcsn_yolo.workers import map_files
 
 NEAR_TWINS = "audit/near_twin_share"
 

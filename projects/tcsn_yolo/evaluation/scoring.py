@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tcsn_yolo.data.frames import frames_of
+from tcsn_yolo.data.histories import in_sequences
 from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
-from tcsn_yolo.data.replay import in_sequences
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.coco import ScoredFrame
 from tcsn_yolo.evaluation.report import TestReport
-from tcsn_yolo.runtime.detector import Detector, Scaled
-from tcsn_yolo.runtime.workers import map_ahead
+from tcsn_yolo.inference.detector import Detector, Scaled
+from tcsn_yolo.workers import map_ahead
 
 _LOWEST_SCORE = 0.001
 

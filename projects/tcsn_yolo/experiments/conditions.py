@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tcsn_yolo.runtime.images import read_image
+from tcsn_yolo.media.images import read_image
 
 _MOST_CANDIDATES = 300
 

@@ -9,13 +9,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tcsn_yolo.data.prepared import PreparedSet
+from tcsn_yolo.detections import Detections
 from tcsn_yolo.evaluation.coco import AP, AP50, ScoredFrame
 from tcsn_yolo.evaluation.plots import History, plot_history, save_figure
 from tcsn_yolo.evaluation.report import draw_frame
 from tcsn_yolo.experiments.conditions import pick_conditions
-from tcsn_yolo.runtime.detections import Detections
-from tcsn_yolo.runtime.drawing import contact_sheet
-from tcsn_yolo.runtime.images import write_image
+from tcsn_yolo.media.drawing import contact_sheet
+from tcsn_yolo.media.images import write_image
 
 _MIN_SCORE = 0.25
 

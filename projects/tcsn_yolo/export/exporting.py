@@ -8,9 +8,8 @@ import numpy as np
 from mmengine import Config
 
 from tcsn_yolo.data.frames import frames_of
-from tcsn_yolo.data.landscapes import make_landscape
+from tcsn_yolo.data.histories import replay
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.data.replay import replay
 from tcsn_yolo.engine import config
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.coco import AP
@@ -18,10 +17,11 @@ from tcsn_yolo.evaluation.scoring import score_detector
 from tcsn_yolo.export import formats, parity
 from tcsn_yolo.export.graph import Graph
 from tcsn_yolo.files import atomic_path
-from tcsn_yolo.runtime.detector import Detector
-from tcsn_yolo.runtime.engines import open_export
-from tcsn_yolo.runtime.images import Pixels, read_image
-from tcsn_yolo.runtime.letterbox import resize
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.engines import open_export
+from tcsn_yolo.inference.letterbox import resize
+from tcsn_yolo.media.images import Pixels, read_image
+from tcsn_yolo.synthetic.landscapes import make_landscape
 
 _CHECKED_FRAMES = 2
 _CALIBRATION_FRAMES = 200

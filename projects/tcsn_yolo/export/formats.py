@@ -13,11 +13,11 @@ import onnx
 import torch
 
 from tcsn_yolo.export.graph import Graph
-from tcsn_yolo.runtime.engines import OPENVINO_FILE, feed
-from tcsn_yolo.runtime.history import PLANES
-from tcsn_yolo.runtime.images import Pixels
-from tcsn_yolo.runtime.letterbox import pad
-from tcsn_yolo.runtime.model_info import KEY
+from tcsn_yolo.inference.engines import OPENVINO_FILE, feed
+from tcsn_yolo.inference.history import PLANES
+from tcsn_yolo.inference.letterbox import pad
+from tcsn_yolo.inference.model_info import KEY
+from tcsn_yolo.media.images import Pixels
 
 _OPSET = 17
 # Attention, SoftPool and box decoding span more than 8 bits can hold.

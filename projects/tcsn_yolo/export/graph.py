@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from tcsn_yolo.engine import config, cost, recipe, weights
 from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference.history import Floats
+from tcsn_yolo.inference.model_info import ModelInfo
+from tcsn_yolo.media.images import Pixels
 from tcsn_yolo.models import TemporalBackbone
-from tcsn_yolo.runtime.history import Floats
-from tcsn_yolo.runtime.images import Pixels
-from tcsn_yolo.runtime.model_info import ModelInfo
 
 _UNKNOWN_LICENCE = "Not stated. Weights trained on AI For Mankind's or HPWREN's data are CC BY-NC-SA 4.0."
 

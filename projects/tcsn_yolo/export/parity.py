@@ -10,13 +10,13 @@ import torch
 from mmcv.transforms import Compose
 from mmengine import Config, DefaultScope
 
+from tcsn_yolo.detections import Detections, areas
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.export.graph import Graph
-from tcsn_yolo.runtime.detections import Detections, areas
-from tcsn_yolo.runtime.detector import Detector
-from tcsn_yolo.runtime.engines import open_export
-from tcsn_yolo.runtime.history import Planes
-from tcsn_yolo.runtime.images import Pixels, write_image
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.engines import open_export
+from tcsn_yolo.inference.history import Planes
+from tcsn_yolo.media.images import Pixels, write_image
 
 _SCORE_TOLERANCE = 0.002
 _BOX_TOLERANCE = 0.001

@@ -1,0 +1,19 @@
+"""How a plume's scores add up to an alarm."""
+
+import math
+
+THRESHOLD = 0.45
+WEAKEST_SCORE = 0.1
+"""Detections from this score up count as evidence."""
+
+_MEMORY_SECONDS = 150
+# However long a camera was silent, one frame is only a minute's evidence.
+_LONGEST_STEP = 60
+
+
+def add_frame(evidence: float, score: float, elapsed: float) -> float:
+    """The evidence, from 0 to 1, after a frame that came `elapsed` seconds after the last.
+
+    A new track starts from 0, and a frame without the plume scores 0.
+    """
+    return evidence - math.expm1(-min(elapsed, _LONGEST_STEP) / _MEMORY_SECONDS) * (score - evidence)

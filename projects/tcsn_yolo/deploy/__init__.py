@@ -1,1 +1,0 @@
-"""Predicting on files and watching cameras. No torch."""

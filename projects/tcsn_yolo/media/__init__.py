@@ -1,0 +1,1 @@
+"""Images, video, folders, frame times and drawing."""

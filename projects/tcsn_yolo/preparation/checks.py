@@ -1,0 +1,130 @@
+"""Checking every image, and fitting its boxes to the pixels that training will see."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tcsn_yolo.data.prepared import Box
+from tcsn_yolo.data.text import printable
+from tcsn_yolo.errors import UserError
+from tcsn_yolo.media.images import FIRST_SIDEWAYS_ORIENTATION, ImageError, Preview, read_preview
+from tcsn_yolo.preparation.records import Finding, Findings, Labels, Sample
+from tcsn_yolo.preparation.views import PREVIEW_SIZE, Signatures, signature
+from tcsn_yolo.workers import map_files
+
+OnProgress = Callable[[int, int], None]
+"""Called with the number of images done, and the number in all."""
+
+_SHAPE_TOLERANCE = 0.01
+_ROUNDING = 0.01
+
+
+def check_images(samples: list[Sample], findings: Findings, on_progress: OnProgress | None) -> list[Sample]:
+    """Returns the readable samples, each with its size, signature and boxes in upright pixels."""
+    readable = []
+    outside_before = findings.count(Finding.OUTSIDE)
+    box_count = sum(len(sample.boxes) for sample in samples)
+    results = map_files(_inspect, [sample.path for sample in samples])
+    for done, (sample, result) in enumerate(zip(samples, results, strict=True), 1):
+        if on_progress:
+            on_progress(done, len(samples))
+        if isinstance(result, ImageError):
+            findings.add(Finding.UNREADABLE_IMAGE, sample.shown, result.reason)
+            continue
+        preview, sample.signature = result
+        sample.width, sample.height, sample.sha256 = preview.width, preview.height, preview.sha256
+        if sample.labels and sample.boxes:
+            _fit_boxes(sample, sample.labels, preview.orientation, findings)
+        readable.append(sample)
+    outside = findings.cases.get(Finding.OUTSIDE, [])[outside_before:]
+    # The boxes that happen to land inside would be wrong too.
+    if len(outside) > max(2, box_count / 4):
+        raise UserError(
+            f"{len(outside):,} of {box_count:,} boxes lie wholly outside their image, as in "
+            f"{printable(outside[0])}. The labels were made for images of another size."
+        )
+    return readable
+
+
+def _inspect(path: Path) -> tuple[Preview, Signatures] | ImageError:
+    try:
+        preview = read_preview(path, PREVIEW_SIZE)
+    except ImageError as error:
+        return error
+    return preview, signature(preview.grey)
+
+
+def _fit_boxes(sample: Sample, labels: Labels, orientation: int, findings: Findings) -> None:
+    boxes = _in_upright_pixels(sample, labels, orientation, findings)
+    kept: dict[Box, None] = {}
+    for box in boxes or ():
+        x1, x2 = (round(min(max(x, 0.0), sample.width), 3) for x in (box.x1, box.x2))
+        y1, y2 = (round(min(max(y, 0.0), sample.height), 3) for y in (box.y1, box.y2))
+        clipped = Box(box.label, x1, y1, x2, y2, box.crowd)
+        if box.x2 - box.x1 < _ROUNDING or box.y2 - box.y1 < _ROUNDING:
+            findings.add(Finding.EMPTY_BOX, sample.shown, _corners(box))
+        elif x2 <= x1 or y2 <= y1:
+            findings.add(
+                Finding.OUTSIDE, sample.shown, f"{_corners(box)} in {sample.width} × {sample.height}"
+            )
+        elif clipped in kept:
+            findings.add(Finding.REPEATED_BOX, sample.shown, _corners(box))
+        else:
+            if not _fits([box], sample.width, sample.height, _ROUNDING):
+                findings.add(Finding.CLIPPED, sample.shown, _corners(box))
+            kept[clipped] = None
+    if kept:
+        sample.labels = Labels(sample.path, tuple(kept))
+    else:
+        sample.distrust()
+        if boxes:
+            findings.add(Finding.NO_BOX_LEFT, sample.shown)
+
+
+def _in_upright_pixels(
+    sample: Sample, labels: Labels, orientation: int, findings: Findings
+) -> list[Box] | None:
+    """None where the stated size leaves open what the boxes were drawn on."""
+    width, height, boxes = sample.width, sample.height, list(labels.boxes)
+    stated_width, stated_height = stated = labels.stated_size or (0, 0)
+    sizes = f"stated {stated_width:g} × {stated_height:g}, really {width} × {height}"
+    if orientation >= FIRST_SIDEWAYS_ORIENTATION and stated == (height, width) and width != height:
+        findings.add(Finding.EXIF_STORED, sample.shown)
+        return [_turned(box, orientation, width, height) for box in boxes]
+    if orientation != 1:
+        findings.add(Finding.EXIF_UPRIGHT, sample.shown)
+    if labels.relative:
+        return [_scaled(box, width, height) for box in boxes]
+    if min(stated) <= 0 or stated == (width, height):
+        return boxes
+    if not _fits(boxes, stated_width, stated_height, 2) and _fits(boxes, width, height, 2):
+        findings.add(Finding.WRONG_SIZE, sample.shown, sizes)
+        return boxes
+    across, down = width / stated_width, height / stated_height
+    if abs(across / down - 1) <= _SHAPE_TOLERANCE:
+        findings.add(Finding.RESIZED, sample.shown, sizes)
+        return [_scaled(box, across, down) for box in boxes]
+    findings.add(Finding.OTHER_SHAPE, sample.shown, sizes)
+    return None
+
+
+def _fits(boxes: list[Box], width: float, height: float, slack: float) -> bool:
+    return all(max(-box.x1, -box.y1, box.x2 - width, box.y2 - height) <= slack for box in boxes)
+
+
+def _scaled(box: Box, across: float, down: float) -> Box:
+    return replace(box, x1=box.x1 * across, y1=box.y1 * down, x2=box.x2 * across, y2=box.y2 * down)
+
+
+def _turned(box: Box, orientation: int, width: int, height: int) -> Box:
+    """From stored to upright pixels. Orientations 5 to 8 are a transposition, and then flips."""
+    x1, y1, x2, y2 = box.y1, box.x1, box.y2, box.x2
+    if orientation in (6, 7):
+        x1, x2 = width - x2, width - x1
+    if orientation in (7, 8):
+        y1, y2 = height - y2, height - y1
+    return Box(box.label, x1, y1, x2, y2, box.crowd)
+
+
+def _corners(box: Box) -> str:
+    return ", ".join(f"{corner:g}" for corner in box.corners)

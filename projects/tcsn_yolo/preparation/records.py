@@ -1,0 +1,109 @@
+"""What the steps of an import hand to one another."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+from tcsn_yolo.data.frames import FrameLabel
+from tcsn_yolo.data.prepared import Box
+from tcsn_yolo.preparation.views import Signatures
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a label file says about one image. No boxes means that the image is clear."""
+
+    image: Path
+    boxes: tuple[Box, ...]
+    relative: bool = False
+    """Whether the corners are fractions of the image's size, not pixels."""
+    stated_size: tuple[float, float] | None = None
+    split: str | None = None
+
+
+@dataclass
+class Sample:
+    """One image on its way into the set."""
+
+    path: Path
+    shown: str
+    """How the report names it."""
+    file: str
+    """Its place under `images/`."""
+    labels: Labels | None = None
+    clear: bool = False
+    """Known to be clear from its time or from `frames.csv`, though no label file says so."""
+    split: str | None = None
+    camera: str | None = None
+    sequence: str | None = None
+    unix_time: int | None = None
+    offset_s: int | None = None
+    width: int = 0
+    height: int = 0
+    sha256: str = ""
+    signature: Signatures | None = None
+
+    @property
+    def boxes(self) -> tuple[Box, ...]:
+        return self.labels.boxes if self.labels else ()
+
+    @property
+    def label(self) -> FrameLabel:
+        if self.boxes:
+            return "smoke"
+        return "clear" if self.labels or self.clear else "unlabelled"
+
+    def distrust(self) -> None:
+        """Forgets labels that turned out wrong, without making the image a negative."""
+        self.labels, self.clear = None, False
+
+
+class Finding(Enum):
+    """Each kind of thing that the report counts and names, with what was done about it."""
+
+    UNREADABLE_IMAGE = "Unreadable images, left out"
+    UNREADABLE_LABELS = "Unreadable label files, their images left unlabelled"
+    UNKNOWN_CLASS_ID = "Class ids beyond the class list, their images left unlabelled"
+    NO_IMAGE = "Labels without an image, left out"
+    AMBIGUOUS_IMAGE = "Labels that fit several images, left out"
+    IGNORED_FILE = "Other files, not used"
+    ARCHIVE_LINK = "Links and devices in an archive, left out"
+    NOT_DOWNLOADED = "Frames of the download that have no label file, left out"
+    EXIF_UPRIGHT = "Images turned by EXIF, boxes taken to be drawn on the upright image"
+    EXIF_STORED = "Images turned by EXIF and labelled unturned, boxes turned with them"
+    RESIZED = "Images resized since labelling, boxes scaled with them"
+    WRONG_SIZE = "Stated sizes that fit neither image nor boxes, ignored"
+    OTHER_SHAPE = "Images of another shape than their labels state, left unlabelled"
+    CLIPPED = "Boxes out of bounds, clipped"
+    OUTSIDE = "Boxes wholly outside their image, left out"
+    EMPTY_BOX = "Empty boxes, left out"
+    REPEATED_BOX = "Repeated boxes, kept once"
+    NO_BOX_LEFT = "Images with no usable box, left unlabelled"
+    DIFFICULT = "Boxes marked difficult, kept as crowd boxes"
+    CLASS_SPELLING = "Class names that differ only in case or spacing, joined"
+    UNUSED_CLASS = "Classes without a box, left out"
+    UNSELECTED = "Boxes of classes not selected, left out"
+    DUPLICATE = "Duplicate images, kept once"
+    CONFLICT = "Duplicate images with conflicting boxes, kept once"
+    SHARED_FRAME = "Frames in two sequences with conflicting boxes, both kept"
+    NAME_TAKEN = "File names already taken, put in a numbered folder"
+    ASSUMED_CLEAR = "Images without a label file, taken as clear"
+    BEFORE_IGNITION = "Frames before ignition, taken as clear (in frames.csv only)"
+    SMOKE_BEFORE_IGNITION = "Frames before ignition that may hold smoke, left unlabelled"
+    UNLABELLED = "Unlabelled images in all, never used as negatives"
+    TRAINED_CAMERA = "Images from the other set's training cameras, left out"
+
+
+@dataclass
+class Findings:
+    """Everything that the user is told: named cases of each kind, and notes on what was assumed."""
+
+    cases: dict[Finding, list[str]] = field(default_factory=lambda: defaultdict(list))
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, kind: Finding, name: str, detail: object = "") -> None:
+        self.cases[kind].append(f"{name} ({detail})" if detail else name)
+
+    def count(self, kind: Finding) -> int:
+        return len(self.cases.get(kind, ()))

@@ -1,1 +1,0 @@
-"""Frames in, detections out. No torch."""

@@ -1,0 +1,1 @@
+"""The running watch: its sources, outputs and memory."""

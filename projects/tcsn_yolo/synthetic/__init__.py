@@ -1,0 +1,1 @@
+"""Generated landscapes and plumes, and real plumes cut out for pasting."""
