@@ -36,7 +36,7 @@ def profile(folder: str) -> dict[str, float]:
     for minute, path in enumerate(sorted(Path(folder).glob("*.jpg"))):
         frames.append(defaultdict(float))
         scaled = timed("Decoding and scaling", detector.scale, path)
-        found = timed(FINDING, detector.find, timed("History", camera.remember, scaled, 60 * minute))
+        found = timed(FINDING, detector.find, timed("History", camera.remember, scaled, 60 * minute).frame)
         frames[-1][FINDING] -= frames[-1][NETWORK]
         timed("Drawing", draw, path, found)
     return {step: statistics.median(frame[step] for frame in frames) for step in frames[0]}

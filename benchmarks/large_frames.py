@@ -27,8 +27,10 @@ def main() -> None:
             seen = look(detector, data, "test")
             hits = others = labelled = 0
             for sequence, results in seen:
-                for (seconds, row), found in zip(sequence.frames, results, strict=True):
-                    on_plume = sequence.on_plume(seconds, row, found.above(detector.info.min_score).boxes)
+                for (seconds, row), result in zip(sequence.frames, results, strict=True):
+                    on_plume = sequence.on_plume(
+                        seconds, row, result.found.above(detector.info.min_score).boxes
+                    )
                     labelled += row.label == "smoke"
                     hits += row.label == "smoke" and on_plume.any()
                     others += (~on_plume).sum()

@@ -37,7 +37,7 @@ def test_no_later_frame_affects_an_earlier_one(sequence_set, tmp_path):
 def test_testing_and_deployment_give_the_network_the_same_planes(sequence_set):
     detector = red_detector(history=True)
     camera, files = detector.camera(), sorted((sequence_set / "images/test").iterdir())
-    deployed = [camera.remember(detector.scale(file), 60 * n).images[0] for n, file in enumerate(files)]
+    deployed = [camera.remember(detector.scale(file), 60 * n).frame.images[0] for n, file in enumerate(files)]
     np.testing.assert_array_equal(inputs(build(sequence_set, "test_dataloader")), deployed[6:])
 
 

@@ -29,6 +29,7 @@ def test_a_replay_alarms_once_with_a_picture_and_clears(tmp_path, output):
     replay(tmp_path / "out", tmp_path / "ridge")
     alarm, cleared = output.events()
     assert cv2.imread(alarm.pop("picture")).shape == (96, 128, 3)
+    assert alarm.pop("id") == cleared["id"] and alarm.pop("view") == cleared["view"]
     assert alarm == {
         "event": "alarm",
         "camera": "ridge",
@@ -54,9 +55,9 @@ def test_a_frozen_picture_is_a_fault_even_with_a_running_clock(tmp_path, output)
         pixels[:3, : 5 * number] = 255
         path.write_bytes(jpeg(pixels))
     replay(tmp_path / "out", tmp_path / "ridge")
-    assert output.kinds() == ["camera_down", "camera_up"]
+    assert output.kinds() == ["camera_blind", "camera_up"]
     down, up = output.events()
-    assert (down["event"], down["time"], up["event"]) == ("camera_down", START + 420, "camera_up")
+    assert (down["event"], down["time"], up["event"]) == ("camera_blind", START + 420, "camera_up")
     assert "frozen" in down["reason"]
 
 
@@ -65,7 +66,9 @@ def test_a_live_frozen_camera_goes_down_without_an_alarm(tmp_path, output):
     settings = dict(interval=0.01, down_after=1, threshold=1e-6)
     with serve(lambda _: (200, frozen)) as host, watching(tmp_path, f"http://{host}/", **settings):
         wait_until(output.events)
-    assert [(event["event"], event["reason"][:6]) for event in output.events()] == [("camera_down", "frozen")]
+    assert [(event["event"], event["reason"][:6]) for event in output.events()] == [
+        ("camera_blind", "frozen")
+    ]
 
 
 def test_a_stopped_clock_is_a_fault(tmp_path, output):
@@ -145,8 +148,7 @@ def test_events_outlive_a_webhook_that_is_down_across_a_restart(tmp_path, output
         statuses = iter([302, 200, 200])
         with watching(tmp_path / "out", tmp_path / "calm", webhook=f"http://{host}/s3cret"):
             wait_until(lambda: len(received) == 2)
-    assert len({event.pop("id") for event in received}) == 2
-    assert received == output.events()
+    assert [{**event, "id": 0} for event in received] == [{**event, "id": 0} for event in output.events()]
     assert "2 events wait" in output.err and "s3cret" not in output.err
     assert list((tmp_path / "out/outbox").iterdir()) == []
 

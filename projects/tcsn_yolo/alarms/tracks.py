@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Change(NamedTuple):
     box: Floats
     score: float
     label: int
+    birth: str
 
 
 @dataclass
@@ -27,6 +28,7 @@ class _Track:
     box: Floats
     score: float
     label: int
+    birth: str
     evidence: float = 0.0
     unseen_seconds: float = 0.0
     has_alarmed: bool = False
@@ -47,13 +49,20 @@ class Tracker:
         seen = self._link(found.above(WEAKEST_SCORE).best())
         return list(self._advance(known, seen, elapsed))
 
+    def state(self) -> dict[str, Any]:
+        return {"last": self._last, "tracks": [{**vars(t), "box": t.box.tolist()} for t in self._tracks]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._last = state["last"]
+        self._tracks = [_Track(**{**t, "box": np.array(t["box"], np.float32)}) for t in state["tracks"]]
+
     def _link(self, found: Detections) -> set[int]:
         """Gives each track its best detection, and returns the ids of the tracks that got one."""
         seen: set[int] = set()
         for box, score, label in zip(found.boxes, found.scores.tolist(), found.labels.tolist(), strict=True):
             near = [track for track in self._tracks if track.label == label and _touch(track.box, box)]
             if not near:
-                self._tracks.append(near_track := _Track(box, score, label))
+                self._tracks.append(near_track := _Track(box, score, label, f"{self._last} {box.tolist()}"))
                 near = [near_track]
             track = max(near, key=lambda other: (other.has_alarmed, other.evidence))
             if id(track) not in seen:
@@ -70,14 +79,14 @@ class Tracker:
             track.unseen_seconds = 0 if is_seen else track.unseen_seconds + min(elapsed, _CLEAR_SECONDS / 2)
             if track.unseen_seconds >= (_CLEAR_SECONDS if track.has_alarmed else _FORGET_SECONDS):
                 if track.has_alarmed:
-                    yield Change("cleared", track.box, track.score, track.label)
+                    yield Change("cleared", track.box, track.score, track.label, track.birth)
                 continue
             is_confirmed = is_seen and id(track) in known_ids and track.evidence >= self.threshold
             if is_confirmed and not track.has_alarmed:
                 if any(other.has_alarmed and _touch(other.box, track.box, 0) for other in self._tracks):
                     continue
                 track.has_alarmed = True
-                yield Change("alarm", track.box, track.score, track.label)
+                yield Change("alarm", track.box, track.score, track.label, track.birth)
             kept.append(track)
         self._tracks = kept
 

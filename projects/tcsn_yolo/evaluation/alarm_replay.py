@@ -9,20 +9,20 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
-from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Viewer
-from tcsn_yolo.alarms.tracks import Tracker
+from tcsn_yolo.alarms.events import Alarm
+from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Monitor
 from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.detections import Detections
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, read_sequences
 from tcsn_yolo.evaluation.plots import save_figure
 from tcsn_yolo.files import write_json
 from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.look import Look
 from tcsn_yolo.workers import map_ahead
 
-Seen = list[tuple[FireSequence, list[Detections | None]]]
-"""Each sequence with what was found in each frame; None for a repeated picture."""
+Seen = list[tuple[FireSequence, list[Look]]]
+"""Each sequence with a look for each frame."""
 
 _CURVE = [step / 20 for step in range(2, 15)]
 
@@ -51,9 +51,9 @@ def look(detector: Detector, prepared: PreparedSet, split: str) -> Seen:
     if not (sequences := read_sequences(frames_of(prepared, split), images)):
         raise UserError(f"{prepared.frames_file} gives no frames of the {split} part a camera and a time.")
 
-    def follow(sequence: FireSequence) -> list[Detections | None]:
-        viewer = Viewer(detector)
-        return [viewer.look(detector.scale(prepared.image_dir / row.file), at) for at, row in sequence.frames]
+    def follow(sequence: FireSequence) -> list[Look]:
+        camera = detector.camera()
+        return [camera.look(prepared.image_dir / row.file, at) for at, row in sequence.frames]
 
     return list(zip(sequences, map_ahead(follow, sequences), strict=True))
 
@@ -62,13 +62,14 @@ def judge(seen: Seen, threshold: float) -> Outcome:
     minutes: dict[str, float | None] = {}
     false_alarms: list[Frame] = []
     repeats, judged_seconds = 0, 0.0
-    for sequence, results in seen:
-        tracker = Tracker(threshold)
+    for sequence, looks in seen:
+        labels = {label for one in looks for label in one.found.labels.tolist()}
+        monitor = Monitor(sequence.name, [""] * (max(labels, default=0) + 1), threshold=threshold)
         on_plume: list[Frame] = []
-        for (seconds, row), found in zip(sequence.frames, results, strict=True):
-            for change in [] if found is None else tracker.update(found, seconds):
-                hit = sequence.on_plume(seconds, row, [change.box])
-                if change.event == "alarm" and hit is not None:
+        for (seconds, row), one in zip(sequence.frames, looks, strict=True):
+            for event in monitor.replay(one, row.file):
+                hit = sequence.on_plume(seconds, row, [event.box]) if isinstance(event, Alarm) else None
+                if hit is not None:
                     (on_plume if hit[0] else false_alarms).append(row)
         repeats += len(on_plume[1:])
         if sequence.is_timed_fire:

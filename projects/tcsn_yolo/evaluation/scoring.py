@@ -49,7 +49,7 @@ def _score_part(
         scaled = map_ahead(lambda file: detector.scale(prepared.image_dir / file), order)
         for sequence in sequences:
             camera = detector.camera()
-            yield from ((file, camera.remember(next(scaled), seconds)) for seconds, file in sequence)
+            yield from ((file, camera.remember(next(scaled), seconds).frame) for seconds, file in sequence)
 
     def score(item: tuple[str, Scaled]) -> ScoredFrame:
         file, frame = item

@@ -36,7 +36,7 @@ def check(export: Path, graph: Graph, cfg: Config, frames: Sequence[Pixels]) -> 
         camera = detector.camera()
         for minute, whole in enumerate(frames):
             frame = whole[: round(height * whole.shape[0]), : round(width * whole.shape[1])]
-            scaled = camera.remember(detector.scale(frame), 60 * minute)
+            scaled = camera.remember(detector.scale(frame), 60 * minute).frame
             planes = scaled.images[0] if scaled.images[0].shape[2] > 3 else None
             gaps = _gaps(_in_torch(graph, cfg, frame, planes), detector.find(scaled), max(frame.shape))
             score_gap, box_gap = max(score_gap, gaps[0]), max(box_gap, gaps[1])

@@ -1,6 +1,7 @@
 """What a fixed camera has shown so far, and how each new frame differs from it."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -64,6 +65,14 @@ class History:
             self._layout, self._learned = layout, seconds
         return planes
 
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        arrays = {name: getattr(self, f"_{name}") for name in ("background", "recent", "usual", "layout")}
+        return {"started": self._started, "learned": self._learned}, arrays
+
+    def restore(self, data: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        for name, value in {**data, **arrays}.items():
+            setattr(self, f"_{name}", value)
+
     def _continues(self, frame: Floats, layout: Floats, seconds: float) -> bool:
         return (
             self._background is not None
@@ -89,7 +98,7 @@ class History:
             limited = np.minimum(distance, 2 * self._usual + 1)
             share = floats(cv2.cvtColor((limited + 1) / (distance + 1), cv2.COLOR_GRAY2BGR))
             change = change * share
-            self._usual += weight * (limited - self._usual)
+            self._usual = self._usual + weight * (limited - self._usual)
         self._background = floats(cv2.scaleAdd(change, weight, background))
 
 

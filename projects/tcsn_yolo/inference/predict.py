@@ -129,7 +129,7 @@ class _Job:
         def remembered() -> Iterator[tuple[_Shot, Scaled | UserError]]:
             for shot, frame in map_ahead(scale, self._sequences(files) if sequence else map(_Shot, files)):
                 if shot.camera and isinstance(frame, Scaled):
-                    frame = shot.camera.remember(frame, shot.seconds)
+                    frame = shot.camera.remember(frame, shot.seconds).frame
                 yield shot, frame
 
         def finish(item: tuple[_Shot, Scaled | UserError]) -> Line | UserError:
@@ -157,7 +157,7 @@ class _Job:
         def frames(capture: cv2.VideoCapture) -> Iterator[tuple[float, Pixels, Scaled]]:
             try:
                 for seconds, pixels in video_frames(capture, self.interval):
-                    yield seconds, pixels, camera.remember(self.detector.scale(pixels), seconds)
+                    yield seconds, pixels, camera.remember(self.detector.scale(pixels), seconds).frame
             except UserError as error:
                 # The frames before the damage still count.
                 failures.append(error)

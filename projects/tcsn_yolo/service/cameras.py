@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tcsn_yolo.alarms.monitor import Corners
+from tcsn_yolo.alarms.events import Corners
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.video import is_video
 from tcsn_yolo.service.addresses import Address

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
+from tcsn_yolo.alarms.events import Event
 from tcsn_yolo.alarms.evidence import THRESHOLD
-from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Event, Monitor, Viewer
-from tcsn_yolo.alarms.tracks import Tracker
+from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Monitor
 from tcsn_yolo.detections import Detections
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.inference.detector import Detector, Scaled
+from tcsn_yolo.inference.camera import Sighting
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.look import Look
 from tcsn_yolo.media.drawing import draw_detections
 from tcsn_yolo.media.images import write_image
 from tcsn_yolo.service import feeds
@@ -57,7 +59,13 @@ class Watcher:
     def run(self, cameras: Sequence[CameraSpec]) -> None:
         settings = self.settings
         monitors = [
-            Monitor(camera.name, self.detector.classes, Tracker(settings.threshold), settings.down_after)
+            Monitor(
+                camera.name,
+                self.detector.classes,
+                threshold=settings.threshold,
+                masks=camera.masks,
+                down_after=settings.down_after,
+            )
             for camera in cameras
         ]
         threads = [
@@ -105,11 +113,11 @@ class Watcher:
             if not once:
                 self._emit(monitor.failed(look, time.time()))
 
-    def _looks(self, camera: CameraSpec) -> Iterator[tuple[Shot, Detections | None] | str]:
+    def _looks(self, camera: CameraSpec) -> Iterator[tuple[Shot, Look] | str]:
         """Each frame with what was found in it, or what is wrong with it."""
-        viewer, work = Viewer(self.detector, camera.masks), self._workers.submit
+        viewer, work = self.detector.camera(), self._workers.submit
 
-        def remember(shot: Shot | str) -> tuple[Shot, Scaled | None] | str:
+        def remember(shot: Shot | str) -> tuple[Shot, Sighting] | str:
             if isinstance(shot, str):
                 return shot
             try:
@@ -117,21 +125,18 @@ class Watcher:
             except UserError as error:
                 return str(error)
 
-        def find(known: tuple[Shot, Scaled | None] | str) -> tuple[Shot, Detections | None] | str:
+        def find(known: tuple[Shot, Sighting] | str) -> tuple[Shot, Look] | str:
             return known if isinstance(known, str) else (known[0], work(viewer.find, known[1]).result())
 
         frames = map(remember, self._feed(camera))
         # A live frame's result must not wait for later frames.
         return map_ahead(find, frames, ahead=1) if self.settings.once else map(find, frames)
 
-    def _report(self, shot: Shot, found: Detections | None, monitor: Monitor) -> None:
+    def _report(self, shot: Shot, look: Look, monitor: Monitor) -> None:
         clock = shot.seconds if self.settings.once else time.monotonic()
         events = monitor.tick(shot.seconds, clock) if self.settings.once else []
-        events += monitor.saw(found, shot.source, shot.seconds, clock)
-        for event in events:
-            if event["event"] == "alarm":
-                self._save_picture(event, shot)
-        self._emit(events)
+        events += monitor.saw(look, shot.source, clock)
+        self._emit(events, shot)
 
     def _feed(self, camera: CameraSpec) -> Feed:
         source, settings = camera.source, self.settings
@@ -144,7 +149,7 @@ class Watcher:
             return feeds.recorded_folder(source, settings.out, settings.interval)
         return feeds.recorded_video(source, settings.interval)
 
-    def _save_picture(self, event: Event, shot: Shot) -> None:
+    def _save_picture(self, event: dict, shot: Shot) -> None:
         found = Detections(np.array([event["box"]]), np.array([event["score"]]), np.array([0]))
         stem = re.sub(r"[^\w-]+", "-", event["camera"])[:60] + f"_{event['time']:.0f}"
         try:
@@ -157,8 +162,10 @@ class Watcher:
             # A full disk must not silence the alarm.
             print(f"The alarm's picture was not saved: {error}", file=sys.stderr)
 
-    def _emit(self, events: Sequence[Event]) -> None:
-        for event in events:
+    def _emit(self, events: Sequence[Event], shot: Shot | None = None) -> None:
+        for event in (typed.to_json() for typed in events):
+            if shot and event["event"] == "alarm":
+                self._save_picture(event, shot)
             with self._output:
                 if self.webhook:
                     self.webhook.send(event)

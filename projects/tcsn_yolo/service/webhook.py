@@ -7,7 +7,6 @@ import time
 import uuid
 from pathlib import Path
 
-from tcsn_yolo.alarms.monitor import Event
 from tcsn_yolo.files import write_text
 from tcsn_yolo.service.addresses import Address, RequestError
 
@@ -42,7 +41,7 @@ class Webhook:
         if waiting := len(self._waiting()):
             print(f"{waiting} events wait in {self.outbox}, and go out at the next start.", file=sys.stderr)
 
-    def send(self, event: Event) -> None:
+    def send(self, event: dict) -> None:
         self._number += 1
         name = uuid.uuid4().hex
         path, text = self.outbox / f"{self._number:012}-{name}.json", json.dumps({**event, "id": name})
