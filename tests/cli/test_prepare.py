@@ -41,4 +41,6 @@ def test_options_reach_the_import(tmp_path):
 
 def test_a_missing_source_is_one_line(tmp_path, capsys):
     assert main(["prepare", str(tmp_path / "gone"), "--out", str(tmp_path / "set")]) == 1
-    assert capsys.readouterr().err.endswith("gone is neither a file, a folder nor a download (afm-v1).\n")
+    assert capsys.readouterr().err.endswith(
+        "gone is neither a file, a folder nor a download (hpwren, afm-v1).\n"
+    )

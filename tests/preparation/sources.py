@@ -35,6 +35,17 @@ def put_image(path: Path, camera: int, frame: int = 0) -> Path:
     return put(path, cv2.imencode(path.suffix, view(camera, frame))[1].tobytes())
 
 
+def mask_of(rows: Sequence[Row]) -> np.ndarray:
+    pixels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    for _, x1, y1, x2, y2 in rows:
+        pixels[y1:y2, x1:x2] = 255
+    return pixels
+
+
+def put_mask(path: Path, rows: Sequence[Row]) -> Path:
+    return put(path, cv2.imencode(".png", mask_of(rows))[1].tobytes())
+
+
 def voc(rows: Sequence[Row], size=(WIDTH, HEIGHT), filename="") -> str:
     objects = "".join(
         f"<object><name>{escape(name)}</name>\n<bndbox><xmin>{x1}</xmin><ymin>{y1}</ymin>"

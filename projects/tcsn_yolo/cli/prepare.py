@@ -9,13 +9,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder, an archive, a JSON, CSV or YAML file beside its images, or afm-v1 (a download)",
+        help="a folder, an archive, a JSON, CSV or YAML file beside its images, or hpwren or afm-v1",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder for the set")
     parser.add_argument(
         "--labels", type=Path, metavar="PATH", help="a label file or folder, if not in SOURCE"
     )
-    parser.add_argument("--format", choices=("coco", "voc", "yolo", "csv"), help="if SOURCE holds several")
+    parser.add_argument(
+        "--format", choices=("coco", "voc", "yolo", "csv", "masks"), help="if SOURCE holds several"
+    )
     parser.add_argument(
         "--classes",
         nargs="+",
@@ -38,6 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exclude-cameras-of", type=Path, metavar="DIR", help="leave out the cameras that this set trains on"
     )
+    parser.add_argument(
+        "--copies",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="take a download's files from this folder, where it has them; may be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -54,6 +64,7 @@ def run(args: argparse.Namespace) -> None:
         split=args.split,
         seed=args.seed,
         exclude_cameras_of=args.exclude_cameras_of,
+        copies=args.copies,
     )
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:

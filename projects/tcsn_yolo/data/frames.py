@@ -39,7 +39,7 @@ def read_frames(path: Path) -> list[Frame]:
     frames: dict[str, Frame] = {}
     for line, cells in read_table(path, _COLUMNS):
         try:
-            frame = _parse({name: from_spreadsheet(cell) for name, cell in cells.items()})
+            frame = parse_frame({name: from_spreadsheet(cell) for name, cell in cells.items()})
         except ValueError as error:
             raise LabelError(path, f"on line {line}, {error}") from None
         if frames.setdefault(frame.file, frame) != frame:
@@ -60,7 +60,7 @@ def write_frames(path: Path, frames: Iterable[Frame]) -> None:
         writer.writerows([to_spreadsheet(cell) for cell in astuple(frame)] for frame in frames)
 
 
-def _parse(cells: dict[str, str]) -> Frame:
+def parse_frame(cells: dict[str, str]) -> Frame:
     label, split = cells["label"].lower(), cells["split"].lower()
     for name, value, allowed in (("label", label, get_args(FrameLabel)), ("split", split, SPLITS)):
         if value not in allowed:

@@ -63,6 +63,10 @@ class PreparedSet:
         """Optional; `data.frames` reads and writes it."""
         return self.root / "frames.csv"
 
+    def mask_file(self, file: str) -> Path:
+        """Where an image's mask is, if it has one: a PNG of its size that is white where there is smoke."""
+        return (self.root / "masks" / file).with_suffix(".png")
+
     def annotation_file(self, split: str) -> Path:
         return self.root / "annotations" / f"{split}.json"
 
@@ -85,7 +89,7 @@ class PreparedSet:
             raise UserError(
                 f"No prepared data set: {path} is missing.\n"
                 f"Make one from your annotations:  tcsn-yolo prepare SOURCE --out {self.root}\n"
-                f"or download real smoke:          tcsn-yolo prepare afm-v1 --out {self.root}\n"
+                f"or download real smoke:          tcsn-yolo prepare hpwren --out {self.root}\n"
                 "or name an existing set with --data DIR."
             )
         if path.stat().st_size > MAX_ANNOTATION_BYTES:

@@ -7,15 +7,14 @@ from pathlib import Path
 from tcsn_yolo.data.prepared import Box
 from tcsn_yolo.data.text import printable
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.media.images import FIRST_SIDEWAYS_ORIENTATION, ImageError, Preview, read_preview
-from tcsn_yolo.preparation.records import Finding, Findings, Labels, Sample
+from tcsn_yolo.media.images import ImageError, Preview, read_preview
+from tcsn_yolo.preparation.records import SHAPE_TOLERANCE, Finding, Findings, Labels, Sample
 from tcsn_yolo.preparation.views import PREVIEW_SIZE, Signatures, signature
 from tcsn_yolo.workers import map_files
 
 OnProgress = Callable[[int, int], None]
 """Called with the number of images done, and the number in all."""
 
-_SHAPE_TOLERANCE = 0.01
 _ROUNDING = 0.01
 
 
@@ -33,8 +32,9 @@ def check_images(samples: list[Sample], findings: Findings, on_progress: OnProgr
             continue
         preview, sample.signature = result
         sample.width, sample.height, sample.sha256 = preview.width, preview.height, preview.sha256
+        sample.orientation = preview.orientation
         if sample.labels and sample.boxes:
-            _fit_boxes(sample, sample.labels, preview.orientation, findings)
+            _fit_boxes(sample, sample.labels, findings)
         readable.append(sample)
     outside = findings.cases.get(Finding.OUTSIDE, [])[outside_before:]
     # The boxes that happen to land inside would be wrong too.
@@ -54,8 +54,8 @@ def _inspect(path: Path) -> tuple[Preview, Signatures] | ImageError:
     return preview, signature(preview.grey)
 
 
-def _fit_boxes(sample: Sample, labels: Labels, orientation: int, findings: Findings) -> None:
-    boxes = _in_upright_pixels(sample, labels, orientation, findings)
+def _fit_boxes(sample: Sample, labels: Labels, findings: Findings) -> None:
+    boxes = _in_upright_pixels(sample, labels, findings)
     kept: dict[Box, None] = {}
     for box in boxes or ():
         x1, x2 = (round(min(max(x, 0.0), sample.width), 3) for x in (box.x1, box.x2))
@@ -81,17 +81,15 @@ def _fit_boxes(sample: Sample, labels: Labels, orientation: int, findings: Findi
             findings.add(Finding.NO_BOX_LEFT, sample.shown)
 
 
-def _in_upright_pixels(
-    sample: Sample, labels: Labels, orientation: int, findings: Findings
-) -> list[Box] | None:
+def _in_upright_pixels(sample: Sample, labels: Labels, findings: Findings) -> list[Box] | None:
     """None where the stated size leaves open what the boxes were drawn on."""
     width, height, boxes = sample.width, sample.height, list(labels.boxes)
     stated_width, stated_height = stated = labels.stated_size or (0, 0)
     sizes = f"stated {stated_width:g} × {stated_height:g}, really {width} × {height}"
-    if orientation >= FIRST_SIDEWAYS_ORIENTATION and stated == (height, width) and width != height:
+    if sample.is_stored_size(stated):
         findings.add(Finding.EXIF_STORED, sample.shown)
-        return [_turned(box, orientation, width, height) for box in boxes]
-    if orientation != 1:
+        return [_turned(box, sample.orientation, width, height) for box in boxes]
+    if sample.orientation != 1:
         findings.add(Finding.EXIF_UPRIGHT, sample.shown)
     if labels.relative:
         return [_scaled(box, width, height) for box in boxes]
@@ -101,7 +99,7 @@ def _in_upright_pixels(
         findings.add(Finding.WRONG_SIZE, sample.shown, sizes)
         return boxes
     across, down = width / stated_width, height / stated_height
-    if abs(across / down - 1) <= _SHAPE_TOLERANCE:
+    if abs(across / down - 1) <= SHAPE_TOLERANCE:
         findings.add(Finding.RESIZED, sample.shown, sizes)
         return [_scaled(box, across, down) for box in boxes]
     findings.add(Finding.OTHER_SHAPE, sample.shown, sizes)

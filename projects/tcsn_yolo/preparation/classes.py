@@ -54,6 +54,7 @@ def settle_classes(
                 else:
                     findings.add(Finding.UNSELECTED, sample.shown, box.label)
             sample.labels = replace(sample.labels, boxes=tuple(dict.fromkeys(boxes)))
+            sample.mask = sample.mask if boxes else None
     return tuple(dict.fromkeys(chosen.values())) or ("smoke",)
 
 

@@ -40,6 +40,7 @@ def merge_duplicates(samples: Sequence[Sample], findings: Findings) -> list[Samp
                 best.file, best.sequence, best.unix_time = other.file, other.sequence, other.unix_time
                 best.offset_s = other.offset_s
                 places.add(_place(best))
+            best.mask = best.mask or (None if conflict else other.mask)
             best.camera = best.camera or other.camera
     return kept
 
@@ -59,13 +60,19 @@ def _outline(sample: Sample) -> set[tuple[object, ...]]:
 
 def separate_names(samples: Sequence[Sample], findings: Findings) -> None:
     """Puts a file in a numbered folder where its name is taken, in any letter case."""
+    has_masks = any(sample.mask for sample in samples)
+
+    def key(file: str) -> str:
+        """a.jpg and a.png would share the mask a.png."""
+        return fold(file.rpartition(".")[0] if has_masks else file)
+
     taken: set[str] = set()
     uses: dict[str, int] = defaultdict(int)
     for sample in samples:
         wanted = sample.file
-        while fold(sample.file) in taken:
-            uses[fold(wanted)] += 1
-            sample.file = str(PurePosixPath(str(uses[fold(wanted)] + 1), wanted))
-        taken.add(fold(sample.file))
+        while key(sample.file) in taken:
+            uses[key(wanted)] += 1
+            sample.file = str(PurePosixPath(str(uses[key(wanted)] + 1), wanted))
+        taken.add(key(sample.file))
         if sample.file != wanted:
             findings.add(Finding.NAME_TAKEN, sample.shown, f"now {sample.file}")

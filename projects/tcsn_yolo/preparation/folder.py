@@ -1,8 +1,9 @@
 """The files of one source, and which image a label refers to."""
 
+import copy
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -37,12 +38,25 @@ class Folder:
         if len(self.images) > MAX_IMAGES:
             raise UserError(f"{title} holds more than {MAX_IMAGES:,} images, the most that a set may have.")
         self.labels_root = root
+        self.label_pictures: list[Path] = []
+        """The content of a folder of labels that holds only pictures."""
+        self.masks: dict[Path, list[Path]] = {}
+        """Each mask, with the images that it may belong to."""
         if labels:
             self.labels_root = labels if labels.is_dir() else labels.parent
             # The YAML file that names a folder of YOLO labels' classes usually stays with the images.
             settings = [path for path in files if path.suffix.lower() in YAML_SUFFIXES]
-            files = sorted({*list_files(labels), *settings}) if labels.is_dir() else [labels]
+            files = list_files(labels) if labels.is_dir() else [labels]
+            if all(path.suffix.lower() in IMAGE_SUFFIXES for path in files):
+                self.label_pictures = files
+            files = sorted({*files, *settings}) if labels.is_dir() else files
         self.other_files = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]
+
+    def without(self, pictures: Collection[Path]) -> "Folder":
+        """Call it before looking for any image, which indexes them."""
+        rest = copy.copy(self)
+        rest.images = [image for image in self.images if image not in pictures]
+        return rest
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [path for path in self.other_files if path.suffix.lower() in suffixes]
@@ -61,9 +75,13 @@ class Folder:
         """The part that a file's folders name."""
         return part_named((self.root.name, *self.parts(path)[:-1]))
 
-    def pair(self, label_files: Iterable[Path]) -> dict[Path, list[Path]]:
+    def pair(
+        self, label_files: Iterable[Path], rename: Callable[[Sequence[str]], Sequence[str]] = tuple
+    ) -> dict[Path, list[Path]]:
         """For files that label one image each: the images of the same name in the most similar place."""
-        found = {path: self._closest(_key(self.parts(path)), self.part_of(path)) for path in label_files}
+        found = {
+            path: self._closest(_key(rename(self.parts(path))), self.part_of(path)) for path in label_files
+        }
         best: dict[Path, int] = defaultdict(int)
         for depth, images in found.values():
             for image in images:

@@ -10,18 +10,18 @@ from pathlib import Path
 
 from tcsn_yolo.data.frames import Frame, write_frames
 from tcsn_yolo.data.prepared import SPLITS, LabelledImage, Part, PreparedSet
-from tcsn_yolo.data.text import printable
+from tcsn_yolo.data.text import LabelError, printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import STAGING_PREFIX, atomic_path
 from tcsn_yolo.media.names import is_container
-from tcsn_yolo.preparation import cameras
+from tcsn_yolo.preparation import cameras, published
 from tcsn_yolo.preparation.archives import ARCHIVE_SUFFIXES, is_archive, unpack
 from tcsn_yolo.preparation.audit import Overlap, match_twins
 from tcsn_yolo.preparation.checks import OnProgress, check_images
 from tcsn_yolo.preparation.classes import parse_choices, settle_classes
-from tcsn_yolo.preparation.downloads import DOWNLOADS, fetch
 from tcsn_yolo.preparation.duplicates import merge_duplicates, separate_names
 from tcsn_yolo.preparation.folder import MAX_IMAGES, YAML_SUFFIXES, Folder
+from tcsn_yolo.preparation.masks import save_mask
 from tcsn_yolo.preparation.records import Finding, Findings, Sample
 from tcsn_yolo.preparation.report import Report
 from tcsn_yolo.preparation.source import read_source
@@ -39,6 +39,7 @@ class Options:
     split: str = "auto"
     seed: int = 0
     exclude_cameras_of: Path | None = None
+    copies: Sequence[Path] = ()
 
 
 def prepare(
@@ -59,15 +60,19 @@ def prepare(
         samples: list[Sample] = []
         listed_classes: list[str] = []
         for number, source in enumerate(sources):
-            folder = _open(source, Path(scratch, str(number)), options.labels, findings)
-            _refuse_nesting(out, folder.root)
-            found, listed = read_source(folder, options.label_format, options.missing_labels)
+            own_scratch = Path(scratch, str(number))
+            if _is_published(source, options):
+                found = published.read_published(str(source), options.copies, own_scratch, findings)
+            else:
+                folder = _open(source, own_scratch, options.labels, findings)
+                _refuse_nesting(out, folder.root)
+                found, listed = read_source(folder, options.label_format, options.missing_labels)
+                listed_classes += listed
             if len(samples) + len(found) > MAX_IMAGES:
                 raise UserError(
                     f"The sources hold more than {MAX_IMAGES:,} images, the most that a set may have."
                 )
             samples += check_images(found, findings, on_progress)
-            listed_classes += listed
         if not samples:
             example = printable(findings.cases[Finding.UNREADABLE_IMAGE][0])
             raise UserError(f"No image can be read: {example}.")
@@ -76,18 +81,35 @@ def prepare(
         report = Report(classes, samples, findings, _audit(samples))
         with atomic_path(out) as partial:
             _write(PreparedSet(partial), classes, samples)
+            _write_masks(PreparedSet(partial), samples, findings)
             report.write(partial / "report")
     return report
+
+
+def _is_published(source: str | Path, options: Options) -> bool:
+    """A folder of the same name comes first, unless there are copies to take."""
+    return source in published.NAMES and bool(options.copies or not Path(source).exists())
 
 
 def _check_request(sources: Sequence[str | Path], out: Path, options: Options) -> None:
     """Whatever can be refused before any work is done."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UserError(f"{out} exists already. Choose another --out, or remove it first.")
-    for source in sources:
-        if not Path(source).exists() and source not in DOWNLOADS:
-            raise UserError(f"{source} is neither a file, a folder nor a download ({', '.join(DOWNLOADS)}).")
+    own = [source for source in sources if not _is_published(source, options)]
+    downloads = ", ".join(published.NAMES)
+    for source in own:
+        if not Path(source).exists():
+            raise UserError(f"{source} is neither a file, a folder nor a download ({downloads}).")
         _refuse_nesting(out, Path(source))
+    if options.copies and len(own) == len(sources):
+        raise UserError(f"--copies goes with a download ({downloads}).")
+    if not own and (options.labels or options.label_format or options.missing_labels):
+        raise UserError(
+            "A download brings its own labels: leave out --labels, --format and --missing-labels."
+        )
+    for folder in options.copies:
+        if not folder.is_dir():
+            raise UserError(f"The copies {folder} are not a folder.")
     if options.labels:
         if not options.labels.exists():
             raise UserError(f"The labels {options.labels} do not exist.")
@@ -106,11 +128,8 @@ def _refuse_nesting(out: Path, source: Path) -> None:
 
 
 def _open(source: str | Path, scratch: Path, labels: Path | None, findings: Findings) -> Folder:
-    path = Path(source)
-    if not path.exists():
-        return Folder(fetch(str(source), scratch, findings), str(source), findings)
     # Unlike resolve, this keeps the names of links, which may say the part or the sequence.
-    path = Path(os.path.abspath(path))  # noqa: PTH100
+    path = Path(os.path.abspath(source))  # noqa: PTH100
     labels = Path(os.path.abspath(labels)) if labels else None  # noqa: PTH100
     if path.is_dir():
         return Folder(path, path.name, findings, labels)
@@ -184,6 +203,15 @@ def _write(prepared: PreparedSet, classes: tuple[str, ...], samples: Sequence[Sa
         )
         prepared.write(split, Part(classes, images))
     write_frames(prepared.frames_file, map(_frame, samples))
+
+
+def _write_masks(prepared: PreparedSet, samples: Sequence[Sample], findings: Findings) -> None:
+    for sample in samples:
+        try:
+            if sample.mask:
+                save_mask(sample.mask, sample, prepared.mask_file(sample.file))
+        except LabelError as error:
+            findings.add(Finding.UNUSABLE_MASK, sample.shown, error.reason)
 
 
 def _frame(sample: Sample) -> Frame:

@@ -7,7 +7,11 @@ from pathlib import Path
 
 from tcsn_yolo.data.frames import FrameLabel
 from tcsn_yolo.data.prepared import Box
+from tcsn_yolo.media.images import FIRST_SIDEWAYS_ORIENTATION
 from tcsn_yolo.preparation.views import Signatures
+
+SHAPE_TOLERANCE = 0.01
+"""Sizes whose ratios of width to height differ by less are one picture, resized."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Sample:
     file: str
     """Its place under `images/`."""
     labels: Labels | None = None
+    mask: Path | None = None
     clear: bool = False
     """Known to be clear from its time or from `frames.csv`, though no label file says so."""
     split: str | None = None
@@ -41,6 +46,8 @@ class Sample:
     offset_s: int | None = None
     width: int = 0
     height: int = 0
+    orientation: int = 1
+    """EXIF's, from 1 to 8. The width and height are those of the upright image."""
     sha256: str = ""
     signature: Signatures | None = None
 
@@ -54,9 +61,14 @@ class Sample:
             return "smoke"
         return "clear" if self.labels or self.clear else "unlabelled"
 
+    def is_stored_size(self, size: tuple[float, ...]) -> bool:
+        """Whether a size is that of the pixels before EXIF turns them on their side."""
+        is_sideways = self.orientation >= FIRST_SIDEWAYS_ORIENTATION and self.width != self.height
+        return is_sideways and size == (self.height, self.width)
+
     def distrust(self) -> None:
         """Forgets labels that turned out wrong, without making the image a negative."""
-        self.labels, self.clear = None, False
+        self.labels, self.mask, self.clear = None, None, False
 
 
 class Finding(Enum):
@@ -69,7 +81,8 @@ class Finding(Enum):
     AMBIGUOUS_IMAGE = "Labels that fit several images, left out"
     IGNORED_FILE = "Other files, not used"
     ARCHIVE_LINK = "Links and devices in an archive, left out"
-    NOT_DOWNLOADED = "Frames of the download that have no label file, left out"
+    ALTERED_COPY = "Copies that are not as published, downloaded instead"
+    UNUSABLE_MASK = "Masks that cannot be used, left out; their images keep their boxes"
     EXIF_UPRIGHT = "Images turned by EXIF, boxes taken to be drawn on the upright image"
     EXIF_STORED = "Images turned by EXIF and labelled unturned, boxes turned with them"
     RESIZED = "Images resized since labelling, boxes scaled with them"

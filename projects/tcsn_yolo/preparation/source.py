@@ -14,6 +14,7 @@ from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.formats import Reading
 from tcsn_yolo.preparation.formats.box_table import read_box_tables
 from tcsn_yolo.preparation.formats.coco import read_coco
+from tcsn_yolo.preparation.formats.masks import read_masks, set_masks_apart
 from tcsn_yolo.preparation.formats.voc import read_voc
 from tcsn_yolo.preparation.formats.yolo import read_yolo
 from tcsn_yolo.preparation.image_lists import is_image_list, listed_splits
@@ -24,6 +25,7 @@ FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
     "voc": ("Pascal VOC", read_voc),
     "yolo": ("YOLO text", read_yolo),
     "csv": ("box CSV", read_box_tables),
+    "masks": ("masks", read_masks),
 }
 
 
@@ -34,8 +36,13 @@ def read_source(
     prepared = PreparedSet(folder.root.parent if folder.root.name == "images" else folder.root)
     if prepared.image_dir.is_dir() and prepared.annotation_file("train") in folder.other_files:
         # The pictures of an earlier report are not data.
-        folder.images = [image for image in folder.images if folder.parts(image)[0] != "report"]
+        folder.images = [
+            image for image in folder.images if folder.parts(image)[0] not in ("report", "masks")
+        ]
+        folder.masks = _prepared_masks(folder, prepared)
         label_format = label_format or "coco"
+    else:
+        set_masks_apart(folder)
     if not folder.images:
         raise UserError(
             f"{folder.title} holds no images. For labels in a folder of their own: "
@@ -47,6 +54,12 @@ def read_source(
     samples = _describe(folder, reading, frames)
     _settle_unlabelled(samples, reading, set(frames), missing_labels, folder.findings)
     return samples, reading.listed_classes
+
+
+def _prepared_masks(folder: Folder, prepared: PreparedSet) -> dict[Path, list[Path]]:
+    inside = (image for image in folder.images if image.is_relative_to(prepared.image_dir))
+    pairs = ((prepared.mask_file(str(image.relative_to(prepared.image_dir))), image) for image in inside)
+    return {mask: [image] for mask, image in pairs if mask.is_file()}
 
 
 def _stated_frames(folder: Folder, prepared: PreparedSet) -> dict[Path, Frame]:
@@ -105,6 +118,7 @@ def _report_unused(folder: Folder, reading: Reading, prepared: PreparedSet) -> N
 
 def _describe(folder: Folder, reading: Reading, frames: dict[Path, Frame]) -> list[Sample]:
     splits = listed_splits(folder) | reading.splits
+    masks = {images[0]: mask for mask, images in folder.masks.items() if len(images) == 1}
     samples = {}
     for image in folder.images:
         shot = parse_shot(image)
@@ -113,6 +127,7 @@ def _describe(folder: Folder, reading: Reading, frames: dict[Path, Frame]) -> li
             image,
             folder.shown(image),
             _file_name(folder, image, shot.sequence, keep_folders=image in frames),
+            mask=masks.get(image),
             clear=isinstance(known, Frame) and known.label == "clear",
             split=known.split if isinstance(known, Frame) else splits.get(image) or folder.part_of(image),
             camera=known.camera or shot.camera,

@@ -44,6 +44,11 @@ def read_voc(folder: Folder) -> Reading | None:
     return reading if reading.files else None
 
 
+def read_voc_file(path: Path, image: Path) -> Labels:
+    annotation = _parse(path)
+    return Labels(image, _boxes(path, annotation), stated_size=_size(annotation))
+
+
 def _parse(path: Path) -> Element:
     try:
         root = ElementTree.fromstring(read_bytes(path).lstrip())

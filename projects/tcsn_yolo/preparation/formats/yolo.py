@@ -38,7 +38,7 @@ def read_yolo(folder: Folder) -> Reading | None:
     for path, images in pairs.items():
         try:
             if folder.only(images, folder.shown(path)):
-                rows[path] = _read_rows(path)
+                rows[path] = read_rows(path)
         except LabelError as error:
             folder.findings.add(Finding.UNREADABLE_LABELS, folder.shown(path), error.reason)
     if not class_lists:
@@ -59,7 +59,7 @@ def read_yolo(folder: Folder) -> Reading | None:
     return reading
 
 
-def _read_rows(path: Path) -> list[_Row]:
+def read_rows(path: Path) -> list[_Row]:
     rows = []
     for line, text in enumerate(read_text(path).splitlines(), 1):
         if text.strip() and not text.lstrip().startswith("#"):
