@@ -78,7 +78,7 @@ def test_names_and_pixels_both_join_cameras(run, source, out):
             "20180718-FIRE-smer-tcs8-mobo-c/1531900000_+00060.jpg",
             ("smer-tcs8", "smer-tcs8-mobo-c", True, 1531900000, 60),
         ),
-        ("a/lp-n-iqeye__2019-01-01T00;00;00.jpg", ("lp-n", "lp-n-iqeye", False, 1546329600, None)),
+        ("a/lp-n-iqeye__2019-01-01T00;00;00.jpg", ("lp-n", "lp-n-iqeye", False, None, None)),
         ("a/1596745000_-00120.jpg", (None, None, False, 1596745000, -120)),
         ("a/img_0001.jpg", (None, None, False, None, None)),
     ],

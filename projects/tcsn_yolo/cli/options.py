@@ -1,8 +1,11 @@
 """Arguments that several commands share."""
 
 import argparse
+import re
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tcsn_yolo.inference import shipped
 
@@ -36,6 +39,27 @@ def seconds(text: str) -> float:
     if not 0 < float(text) <= 10**6:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0 and up to a million")
     return float(text)
+
+
+def zone(text: str) -> tzinfo:
+    if offset := re.fullmatch(r"(?:UTC)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", text):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    try:
+        return ZoneInfo(text)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time zone, such as America/Los_Angeles, UTC or UTC-07:00"
+        ) from None
+
+
+def add_timezone(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timezone",
+        type=zone,
+        metavar="ZONE",
+        help="of file names and EXIF dates that state none, such as Europe/Paris (default: this machine's)",
+    )
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

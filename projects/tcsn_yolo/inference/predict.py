@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -19,9 +18,10 @@ from tcsn_yolo.files import atomic_path
 from tcsn_yolo.inference.camera import Camera
 from tcsn_yolo.inference.detector import Detector, Scaled
 from tcsn_yolo.media.drawing import draw_detections
+from tcsn_yolo.media.folders import find_files
 from tcsn_yolo.media.images import IMAGE_SUFFIXES, Pixels, read_image, write_image
 from tcsn_yolo.media.times import in_time_order, name_order
-from tcsn_yolo.media.video import VIDEO_SUFFIXES, find_files, frame_rate, is_video, open_video, video_frames
+from tcsn_yolo.media.video import VIDEO_SUFFIXES, Video, VideoWriter, is_video, open_video
 from tcsn_yolo.workers import map_ahead
 
 RESULTS = "detections.jsonl"
@@ -154,9 +154,10 @@ class _Job:
     def video(self, path: Path) -> Iterator[Line | UserError]:
         camera, failures = self.detector.camera(), []
 
-        def frames(capture: cv2.VideoCapture) -> Iterator[tuple[float, Pixels, Scaled]]:
+        def frames(video: Video) -> Iterator[tuple[float, Pixels, Scaled]]:
             try:
-                for seconds, pixels in video_frames(capture, self.interval):
+                for number, (own, pixels) in enumerate(video.frames()):
+                    seconds = number * self.interval if self.interval else own
                     yield seconds, pixels, camera.remember(self.detector.scale(pixels), seconds).frame
             except UserError as error:
                 # The frames before the damage still count.
@@ -167,12 +168,12 @@ class _Job:
             return item[0], self._draw(item[1], found) if self.drawn else item[1], found
 
         try:
-            with open_video(str(path.resolve())) as capture, ExitStack() as stack:
-                rate, writer = frame_rate(capture), None
-                for number, (seconds, picture, found) in enumerate(map_ahead(finish, frames(capture))):
+            with open_video(path) as video, ExitStack() as stack:
+                rate, writer = video.rate, None
+                for number, (seconds, picture, found) in enumerate(map_ahead(finish, frames(video))):
                     if self.drawn:
-                        writer = writer or _open_writer(stack, self.drawn[path], rate, picture)
-                        writer.write(picture)
+                        writer = writer or _open_writer(stack, self.drawn[path], rate)
+                        writer.write(number / rate if self.interval else seconds, picture)
                     yield self._line(path, found, frame=number, time=round(seconds, 3))
         except UserError as error:
             failures.append(error)
@@ -185,12 +186,5 @@ class _Job:
         return {"source": str(path), **place, "detections": found.to_json(self.detector.classes)}
 
 
-def _open_writer(stack: ExitStack, path: Path, rate: float, first: Pixels) -> cv2.VideoWriter:
-    partial = stack.enter_context(atomic_path(path))
-    writer = cv2.VideoWriter(
-        str(partial.resolve()), cv2.VideoWriter.fourcc(*"mp4v"), rate, first.shape[1::-1]
-    )
-    stack.callback(writer.release)
-    if not writer.isOpened():
-        raise OSError(f"Cannot write the video {path}.")
-    return writer
+def _open_writer(stack: ExitStack, path: Path, rate: float) -> VideoWriter:
+    return stack.enter_context(VideoWriter(stack.enter_context(atomic_path(path)), rate))

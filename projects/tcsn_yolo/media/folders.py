@@ -1,7 +1,7 @@
 """Finding the files in a folder that a person would call its content."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 # What macOS's archives and Synology's drives add: copies and thumbnails under the images' own names.
@@ -26,6 +26,10 @@ def walk(root: Path, skip: Path | None = None) -> Iterator[Path]:
         ranked = sorted((Path(folder, name).is_symlink(), name) for name in filter(is_visible, subfolders))
         subfolders[:] = [name for _, name in ranked]
         yield from (Path(folder, name) for name in sorted(filter(is_visible, names)))
+
+
+def find_files(folder: Path, suffixes: Collection[str], skip: Path | None = None) -> Iterator[Path]:
+    return (file for file in walk(folder, skip) if file.suffix.lower() in suffixes)
 
 
 def _raise(error: OSError) -> None:

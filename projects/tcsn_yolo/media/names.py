@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePath
 from zoneinfo import ZoneInfo
@@ -18,6 +19,7 @@ _DEVICE = r"(?P<device>(?P<camera>{site}-(?:[nesw]|tcs\d+))(?:-(?:mobo|iqeye|axi
 _SEQUENCE_DEVICE = re.compile(r"[-_]" + _DEVICE.format(site="[a-z0-9]+") + "$")
 _FIGLIB_FRAME = re.compile(r"(\d{9,10})_([-+]?\d{1,6})")
 _ARCHIVE_FRAME = re.compile(r"(?P<device>.+)__(?P<time>\d{4}-\d\d-\d\dt\d\d[;:_]\d\d[;:_]\d\d)")
+_PACIFIC = ZoneInfo("America/Los_Angeles")
 _ROBOFLOW_ENDING = re.compile(r"(_[a-z]{3,4})?\.rf\.[0-9a-z]+$")
 _VIDEO_FRAME = re.compile(r"(.+[_.](?:mp4|avi|mov|mkv|webm))-\d+")
 
@@ -63,7 +65,7 @@ def roboflow_original(path: PurePath) -> str | None:
 
 def parse_shot(path: PurePath) -> Shot:
     """Reads FIgLib's `<date>_<fire>_<device>/<unix time>_<offset>`, Open Climate Tech's
-    `<device>__<Pacific time>` and Roboflow's `<video>_mp4-<frame>`."""
+    `<device>__<local time>` and Roboflow's `<video>_mp4-<frame>`. `times` reads dates."""
     stem = roboflow_original(path) or fold(path.stem)
     folder = next((name for name in reversed(path.parts[:-1]) if not is_container(name)), "")
     if frame := _FIGLIB_FRAME.fullmatch(stem):
@@ -79,15 +81,17 @@ def parse_shot(path: PurePath) -> Shot:
     if frame := _ARCHIVE_FRAME.fullmatch(stem):
         device = re.fullmatch(_DEVICE.format(site=".+?"), frame["device"])
         camera = device["camera"] if device else frame["device"]
-        return Shot(camera=camera, device=frame["device"], unix_time=_from_pacific(frame["time"]))
+        return Shot(camera=camera, device=frame["device"])
     if frame := _VIDEO_FRAME.fullmatch(stem):
         return Shot(sequence=frame[1])
     return Shot()
 
 
-def _from_pacific(text: str) -> int | None:
-    try:
-        local = datetime.strptime(re.sub(r"\D", "", text), "%Y%m%d%H%M%S")
-    except ValueError:
-        return None
-    return int(local.replace(tzinfo=ZoneInfo("America/Los_Angeles")).timestamp())
+def parse_listed_shot(path: PurePath) -> Shot:
+    """For a name in one of Open Climate Tech's lists of boxes, which are in Pacific time."""
+    shot = parse_shot(path)
+    if frame := _ARCHIVE_FRAME.fullmatch(fold(path.stem)):
+        with suppress(ValueError):
+            local = datetime.strptime(re.sub(r"\D", "", frame["time"]), "%Y%m%d%H%M%S")
+            return replace(shot, unix_time=int(local.replace(tzinfo=_PACIFIC).timestamp()))
+    return shot

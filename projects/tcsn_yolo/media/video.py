@@ -1,26 +1,44 @@
-"""Finding images and videos, and reading video."""
+"""Reading video files and streams, and writing MP4, through PyAV."""
 
 import math
-import os
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import cv2
+import av
 import numpy as np
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.media.folders import walk
 from tcsn_yolo.media.images import MAX_PIXELS, Pixels
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".wmv"})
-_TIMEOUT_MS = 15_000
-# Containers estimate their frame counts.
-_WHOLE_SHARE = 0.9
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv"}
+    | {".asf", ".flv", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"}
+)
+_TIMEOUT_SECONDS = 15
+_TICK = Fraction(1, 90_000)
+# These state their length. FFmpeg estimates that of the others.
+_WITH_LENGTH = {"mov", "matroska", "avi"}
+# These stamp their frames in the order of decoding, or not at all.
+_WITHOUT_SHOWING_TIMES = {"avi", "asf", "h264", "hevc"}
 
 
-def find_files(folder: Path, suffixes: Collection[str], skip: Path | None = None) -> Iterator[Path]:
-    return (file for file in walk(folder, skip) if file.suffix.lower() in suffixes)
+class VideoError(UserError):
+    """The reason why a video cannot be read. It leaves out the source, which may hold a password."""
+
+
+class LoginError(VideoError):
+    """A stream's server refused the user name or password."""
+
+
+class VideoFrame(NamedTuple):
+    """An upright picture, and its rising time from the first one."""
+
+    seconds: float
+    pixels: Pixels
 
 
 def is_video(path: Path) -> bool:
@@ -28,37 +46,190 @@ def is_video(path: Path) -> bool:
 
 
 @contextmanager
-def open_video(source: str) -> Iterator[cv2.VideoCapture]:
-    """A file or a stream. Errors leave out `source`, which may hold a password."""
-    # So would FFmpeg's and OpenCV's own messages.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    # Without this, all streams wait while a dead one is being opened.
-    os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
-    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
-    capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
+def open_video(
+    source: Path | str | Any, options: Mapping[str, str] | None = None, container_format: str | None = None
+) -> Iterator["Video"]:
+    """Opens a file's Path, a stream's address, or an object with `read`. `options` are FFmpeg's."""
+    # The scheme keeps FFmpeg from taking a name with a colon for an address.
+    target = f"file:{source.absolute()}" if isinstance(source, Path) else source
     try:
-        if not capture.isOpened():
-            raise UserError("it cannot be opened as video")
-        if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
-            raise UserError(f"its frames have more than {MAX_PIXELS // 10**6} megapixels")
-        yield capture
-    finally:
-        capture.release()
+        container = av.open(
+            target,
+            "r",
+            container_format,
+            dict(options or {}),
+            timeout=_TIMEOUT_SECONDS if isinstance(source, str) else None,
+        )
+    except av.FFmpegError as error:
+        raise _explain(error) from None
+    with container:
+        yield Video(container, is_file=isinstance(source, Path))
 
 
-def frame_rate(capture: cv2.VideoCapture) -> float:
-    rate = capture.get(cv2.CAP_PROP_FPS)
-    return rate if math.isfinite(rate) and rate > 0 else 1.0
+class Video:
+    """An open video. `rate` is its usual frames a second."""
+
+    def __init__(self, container: Any, is_file: bool) -> None:
+        self._container, self._is_file = container, is_file
+        self._stream = container.streams.best("video")
+        if self._stream is None or self._stream.codec_context is None:
+            raise VideoError("it holds no picture that can be decoded")
+        self._decoder = self._stream.codec_context
+        if self._decoder.width * self._decoder.height > MAX_PIXELS:
+            raise VideoError(f"its frames have more than {MAX_PIXELS // 10**6} megapixels")
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self._format = container.format.name.split(",")[0]
+        self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
+        # A decoder holds back up to 16 frames; any older were dropped.
+        self._fed: deque[float] = deque(maxlen=17)
+        self._damage = ""
+
+    def frames(self, every: float | None = None) -> Iterator[VideoFrame]:
+        """All frames, or one for each `every` seconds, for which as little as possible is decoded.
+
+        A truncated or damaged file gives the frames that it has, and then a VideoError.
+        """
+        count, start, last = 0, None, -math.inf
+        try:
+            decoded = self._decode_all() if every is None else self._decode_some(every)
+            for seconds, frame in decoded:
+                start = seconds if start is None else start
+                last = seconds - start if seconds - start > last else last + 1 / self.rate
+                upright = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
+                yield VideoFrame(last, np.ascontiguousarray(upright))
+                count += 1
+        except av.FFmpegError as error:
+            raise _explain(error) from None
+        if self._is_file and (self._damage or not count):
+            raise VideoError(self._damage or "it is truncated or damaged, and has no whole frame")
+
+    def _decode_all(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        yield from self._decode(self._packets())
+        yield from self._drain()
+
+    def _decode_some(self, every: float) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Packets are held from each key frame on, and decoded only if a look cannot wait for the next."""
+        held: list[av.Packet] = []
+        due = key_time = -math.inf
+        key_gap, is_decoding, keys_stand_alone = 0.0, False, True
+        for packet in self._packets():
+            seconds, frames = _seconds(packet), []
+            if packet.is_keyframe and keys_stand_alone:
+                frames = self._drain() if is_decoding else []
+                key_gap = seconds - key_time if math.isfinite(key_time) else 0.0
+                key_time, held, is_decoding = seconds, [], False
+            held.append(packet)
+            if packet.is_keyframe and keys_stand_alone and seconds >= due:
+                alone = [*self._decode(held), *self._drain()]
+                # Some encoders spread a key frame over many packets.
+                keys_stand_alone = bool(alone) or packet.is_corrupt
+                frames += alone
+            elif not keys_stand_alone or (seconds >= due and max(key_gap, seconds - key_time) > every):
+                is_decoding = True
+            if is_decoding:
+                frames += self._decode(held)
+                held = []
+            for seconds, frame in frames:
+                if seconds >= due:
+                    # The beat is kept, so that waiting for key frames does not thin out the looks.
+                    due = due + every if seconds < due + every else seconds + every - 1e-4
+                    yield seconds, frame
+        yield from [timed for timed in self._drain() if timed[0] >= due][:1]
+
+    def _decode(self, packets: Iterable[av.Packet | None]) -> Iterator[tuple[float, av.VideoFrame]]:
+        in_order = self._format in _WITHOUT_SHOWING_TIMES
+        for packet in packets:
+            try:
+                frames = self._decoder.decode(packet)
+            except av.FFmpegError:
+                # Decoding picks up again, at the next key frame at the latest.
+                self._damage = self._damage or "it is truncated or damaged: some frames cannot be decoded"
+                continue
+            if packet is not None and in_order:
+                self._fed.append(_seconds(packet))
+            for frame in frames:
+                yield self._fed.popleft() if self._fed else float((frame.pts or 0) * _TICK), frame
+
+    def _drain(self) -> list[tuple[float, av.VideoFrame]]:
+        frames = list(self._decode([None]))
+        self._decoder.flush_buffers()
+        self._fed.clear()
+        return frames
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The picture's packets, each stamped anew in ticks, on a clock that never jumps back."""
+        step = 1 / self.rate
+        seconds, shift, last_decoded, end, is_cut = -step, 0.0, -math.inf, 0.0, False
+        for packet in self._container.demux():
+            if not packet.size:
+                continue
+            shown, decoded = (
+                None if stamp is None else float(stamp * packet.time_base)
+                for stamp in (packet.pts, packet.dts)
+            )
+            # Sound may outlast the picture, and counts towards the file's length.
+            end = max(end, (shown or decoded or 0) + float((packet.duration or 0) * packet.time_base))
+            is_cut = packet.is_corrupt
+            if packet.stream.index != self._stream.index:
+                continue
+            if decoded is not None:
+                # Joined recordings and restarted encoders begin to count again.
+                shift += last_decoded + step - decoded if decoded < last_decoded - 1 else 0
+                last_decoded = decoded
+            stamp = decoded if shown is None or self._format in _WITHOUT_SHOWING_TIMES else shown
+            seconds = seconds + step if stamp is None else stamp + shift
+            packet.pts = packet.dts = round(seconds / _TICK)
+            yield packet
+        if is_cut or end + 2 * step + 0.1 < self._stated_length():
+            self._damage = f"it is truncated after {end:.1f} seconds"
+
+    def _stated_length(self) -> float:
+        if self._format == "avi":
+            # FFmpeg shortens a cut AVI's duration to fit. One that was never closed states 2**30 frames.
+            return float(self._stream.frames % 2**30 * self._stream.time_base)
+        return (self._container.duration or 0) / av.time_base if self._format in _WITH_LENGTH else 0.0
 
 
-def video_frames(capture: cv2.VideoCapture, interval: float | None) -> Iterator[tuple[float, Pixels]]:
-    """Each frame with its seconds from the start, or `interval` apart for a time-lapse."""
-    count, seconds = 0, 0.0
-    while (read := capture.read())[0]:
-        seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        yield (seconds if interval is None else count * interval), np.asarray(read[1], np.uint8)
-        count += 1
-    stated = capture.get(cv2.CAP_PROP_FRAME_COUNT)
-    if count == 0 or max(count, seconds * frame_rate(capture)) + 1 < _WHOLE_SHARE * stated:
-        raise UserError(f"it is truncated or damaged after {count} frames")
+def _seconds(packet: av.Packet) -> float:
+    return float((packet.pts or 0) * _TICK)
+
+
+def _explain(error: av.FFmpegError) -> VideoError:
+    if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
+        return LoginError("the user name or password was refused")
+    if isinstance(error, av.error.ExitError):
+        return VideoError(f"nothing came for {_TIMEOUT_SECONDS} seconds")
+    if isinstance(error, av.error.InvalidDataError | av.error.EOFError):
+        return VideoError("it is truncated or damaged, or is not a video")
+    return VideoError(str(error.strerror))
+
+
+class VideoWriter:
+    """Writes H.264 in MP4. Use it as a context manager; the first frame sets the size."""
+
+    def __init__(self, path: Path, rate: float) -> None:
+        self._container = av.open(f"file:{path.absolute()}", "w", "mp4")
+        self._stream = self._container.add_stream(
+            "libx264", Fraction(rate).limit_denominator(1001), {"preset": "superfast"}
+        )
+        self._stream.codec_context.time_base = _TICK
+        self._tick = -1
+
+    def __enter__(self) -> "VideoWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._container:
+            if self._tick >= 0:
+                self._container.mux(self._stream.encode(None))
+
+    def write(self, seconds: float, pixels: Pixels) -> None:
+        height, width = pixels.shape[:2]
+        # Colour is stored for squares of two by two pixels.
+        even = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+        if self._tick < 0:
+            self._stream.codec_context.height, self._stream.codec_context.width = even.shape[:2]
+        frame = av.VideoFrame.from_ndarray(even, "bgr24")
+        self._tick = max(self._tick + 1, round(seconds / _TICK))
+        frame.pts, frame.time_base = self._tick, _TICK
+        self._container.mux(self._stream.encode(frame))

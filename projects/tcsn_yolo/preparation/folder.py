@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.folders import walk
 from tcsn_yolo.media.images import IMAGE_SUFFIXES
-from tcsn_yolo.media.names import fold, is_container, parse_shot, part_named
+from tcsn_yolo.media.names import fold, is_container, parse_listed_shot, parse_shot, part_named
 from tcsn_yolo.preparation.records import Finding, Findings
 
 MAX_IMAGES = 200_000
@@ -134,7 +134,7 @@ class Folder:
 
     def _same_shot(self, path: PurePosixPath) -> list[Path]:
         """Open Climate Tech names a FIgLib frame by its device and local time."""
-        shot = parse_shot(path)
+        shot = parse_listed_shot(path)
         if shot.sequence or not shot.device or shot.unix_time is None:
             return []
         # Some FIgLib folders leave out the -c of a colour device.

@@ -11,9 +11,10 @@ import numpy as np
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.detector import Detector, Scaled
 from tcsn_yolo.inference.history import LONGEST_GAP_SECONDS
+from tcsn_yolo.media.folders import find_files
 from tcsn_yolo.media.images import IMAGE_SUFFIXES, ImageError, Pixels, decode_reduced, read_bytes
 from tcsn_yolo.media.times import in_time_order, name_order, stated_time
-from tcsn_yolo.media.video import find_files, open_video, video_frames
+from tcsn_yolo.media.video import open_video
 from tcsn_yolo.service.addresses import Address
 
 _POLL_SECONDS = 1.0
@@ -56,13 +57,11 @@ def snapshots(address: Address, interval: float, stop: threading.Event) -> Feed:
 def stream(address: Address, interval: float, stop: threading.Event) -> Feed:
     while not stop.is_set():
         try:
-            with open_video(address.secret) as capture:
-                due = time.monotonic()
-                # Every frame is taken off the stream, or it would fall behind.
-                while not stop.is_set() and capture.grab():
-                    if time.monotonic() >= due and (read := capture.retrieve())[0]:
-                        due = time.monotonic() + interval
-                        yield Shot(str(address), time.time(), np.asarray(read[1], np.uint8))
+            with open_video(address.secret) as video:
+                for frame in video.frames(interval):
+                    if stop.is_set():
+                        break
+                    yield Shot(str(address), time.time(), frame.pixels)
             if not stop.is_set():
                 yield "the stream ended"
         except UserError as error:
@@ -72,8 +71,9 @@ def stream(address: Address, interval: float, stop: threading.Event) -> Feed:
 
 def recorded_video(path: Path, interval: float | None) -> Feed:
     try:
-        with open_video(str(path.resolve())) as capture:
-            yield from (Shot(str(path), *frame) for frame in video_frames(capture, interval))
+        with open_video(path) as video:
+            for number, (seconds, pixels) in enumerate(video.frames()):
+                yield Shot(str(path), number * interval if interval else seconds, pixels)
     except UserError as error:
         yield f"Cannot read the video {path}: {error}."
 
