@@ -7,9 +7,9 @@ from pathlib import Path
 from tcsn_yolo.data.prepared import Box
 from tcsn_yolo.data.text import printable
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference.signatures import PREVIEW_SIZE, Signatures, signature
 from tcsn_yolo.media.images import ImageError, Preview, read_preview
 from tcsn_yolo.preparation.records import SHAPE_TOLERANCE, Finding, Findings, Labels, Sample
-from tcsn_yolo.preparation.views import PREVIEW_SIZE, Signatures, signature
 from tcsn_yolo.workers import map_files
 
 OnProgress = Callable[[int, int], None]

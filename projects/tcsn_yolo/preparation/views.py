@@ -1,47 +1,24 @@
-"""Telling from the pixels whether two images show the same view.
-
-A view's signature is the direction of the edges in an 80 × 60 grey image. Ridges and masts stay put
-while light, cloud and smoke change, so the cosine of two signatures is high only for the same view.
-"""
+"""Telling from their signatures which images of a set show the same view."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from tcsn_yolo.inference.signatures import LENGTH, PREVIEW_SIZE, Signatures, shifted, signature
 from tcsn_yolo.media.images import read_preview
 from tcsn_yolo.workers import map_files
 
-PREVIEW_SIZE = (80, 60)
 NEAR_TWIN = 0.7
 """The similarity from which the audit calls two images near-twins."""
 SAME_VIEW = 0.5
 """The similarity from which images are kept in one part. Lower, so that the split errs on the safe side."""
 
-Signatures = NDArray[np.float16]
-
-_GRID = (40, 28)
-_LENGTH = 2 * _GRID[0] * _GRID[1]
 _STANDS_FOR = 0.8
 _SHIFTS = np.arange(-2, 2.5, 0.5)
 _BLOCK = 1024
-
-
-def signature(grey: NDArray[np.uint8]) -> Signatures:
-    """A unit vector for a grey image of `PREVIEW_SIZE`; zeros for a blank one."""
-    # Cameras burn a line of text into the top or bottom, in the same place for a whole network.
-    scene = grey[3:-1].astype(np.float32)
-    across, down = cv2.Sobel(scene, -1, 1, 0), cv2.Sobel(scene, -1, 0, 1)
-    strength = cv2.magnitude(across, down) + 8
-    directions = cv2.divide(across, strength), cv2.divide(down, strength)
-    edges = np.array([cv2.resize(part, _GRID, interpolation=cv2.INTER_AREA) for part in directions], "f4")
-    # A level horizon, or a black bar, is common to unrelated images.
-    edges -= edges.mean(axis=2, keepdims=True)
-    edges -= edges.mean(axis=1, keepdims=True)
-    return (edges.ravel() / max(float(np.sqrt((edges * edges).sum())), 1.0)).astype(np.float16)
 
 
 def read_signatures(paths: Sequence[Path]) -> Signatures:
@@ -49,7 +26,7 @@ def read_signatures(paths: Sequence[Path]) -> Signatures:
 
 
 def stack(signatures: Sequence[Signatures]) -> Signatures:
-    return np.array(signatures, np.float16).reshape(-1, _LENGTH)
+    return np.array(signatures, np.float16).reshape(-1, LENGTH)
 
 
 def best_similarity(queries: Signatures, references: Signatures) -> NDArray[np.float32]:
@@ -93,16 +70,12 @@ def shifted_view_pairs(groups: Sequence[Signatures]) -> list[tuple[int, int]]:
 
     That finds a camera that was knocked, and the colour and monochrome lenses of one housing.
     """
-    averages = np.array([group.mean(axis=0, dtype=np.float32) for group in groups]).reshape(-1, _LENGTH)
+    averages = np.array([group.mean(axis=0, dtype=np.float32) for group in groups]).reshape(-1, LENGTH)
     averages /= np.maximum(np.linalg.norm(averages, axis=1, keepdims=True), 1e-6)
-    planes = averages.reshape(-1, *_GRID[::-1])
     matches = np.zeros((len(groups), len(groups)), bool)
     # Shifting one view up is shifting the other down, so half of the shifts are enough.
     for across, down in product(_SHIFTS, _SHIFTS[_SHIFTS >= 0]):
-        shift = np.array([[1, 0, across], [0, 1, down]])
-        moved = np.array([cv2.warpAffine(plane, shift, _GRID) for plane in planes], "f4").reshape(-1, _LENGTH)
-        moved /= np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-6)
-        matches |= moved @ averages.T >= SAME_VIEW
+        matches |= shifted(averages, across, down) @ averages.T >= SAME_VIEW
     return [(one, other) for one, other in np.argwhere(matches).tolist()]
 
 
