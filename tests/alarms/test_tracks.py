@@ -1,18 +1,10 @@
-import numpy as np
 import pytest
-
-from tcsn_yolo.alarms.tracks import Tracker
-from tcsn_yolo.detections import Detections
-
-LEFT, RIGHT = (10, 10, 30, 30), (70, 10, 90, 30)
+from tests.alarms.looks import LEFT, RIGHT, look, replay
 
 
 def events(frames, step=60, score=0.7):
-    tracker, result = Tracker(0.35), []
-    for number, boxes in enumerate(frames):
-        found = Detections(np.reshape(boxes, (-1, 4)), np.full(len(boxes), score), np.zeros(len(boxes), int))
-        result += [(change.event, number * step) for change in tracker.update(found, number * step)]
-    return result
+    looks = [look(number * step, boxes, score=score) for number, boxes in enumerate(frames)]
+    return [(event.kind, event.time) for event in replay(looks)]
 
 
 def test_a_growing_flickering_plume_in_pieces_alarms_once_and_clears():
@@ -25,7 +17,7 @@ def test_two_plumes_are_two_alarms_and_a_new_fire_is_another():
     assert kinds == ["alarm", "alarm", "cleared", "cleared", "alarm"]
 
 
-@pytest.mark.parametrize("step", [0.04, 60, 3600])
+@pytest.mark.parametrize("step", [0.04, 60, 900])
 def test_one_frame_is_never_an_alarm(step):
     assert events([[], [LEFT], [], [], [], [], [RIGHT], []], step, score=1.0) == []
 
@@ -39,5 +31,5 @@ def test_video_alarms_as_soon_as_a_frame_a_minute():
     assert slow - 60 < fast <= slow
 
 
-def test_an_outage_does_not_clear_an_alarm():
-    assert [event for event, _ in events([[LEFT]] * 3 + [[]] + [[LEFT]] * 3, step=3600)] == ["alarm"]
+def test_two_slow_frames_without_the_plume_do_not_clear_its_alarm():
+    assert [event for event, _ in events([[LEFT]] * 3 + [[]] * 2 + [[LEFT]] * 3, step=900)] == ["alarm"]

@@ -68,13 +68,11 @@ def test_history_goes_by_time_not_by_frames():
 @pytest.mark.parametrize(
     ("frame", "seconds"),
     [
-        (view(camera=1), 180),
-        (np.roll(view(), 12, 0), 180),
         (view(size=(96, 96)), 180),
         (view(), 60),
         (view(), 9000),
     ],
-    ids=["another view", "tilted", "another size", "time runs back", "a long gap"],
+    ids=["another size", "time runs back", "a long gap"],
 )
 def test_history_restarts(frame, seconds):
     results = follow([view(0, 0), view(0, 1), view(0, 2), frame, frame], [0, 60, 120, seconds, seconds + 60])

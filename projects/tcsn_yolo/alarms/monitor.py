@@ -1,36 +1,42 @@
 """One camera's state: from its looks, its failures and the passing of time to events."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from tcsn_yolo.alarms.events import (
     Alarm,
     CameraBlind,
+    CameraDark,
     CameraDown,
     CameraUp,
     Cleared,
     Corners,
     Event,
+    LostSight,
     Status,
-    StatusEvent,
     make_id,
 )
 from tcsn_yolo.alarms.evidence import THRESHOLD
-from tcsn_yolo.alarms.tracks import Tracker
-from tcsn_yolo.detections import areas, intersections, rounded
+from tcsn_yolo.alarms.health import Health, Verdict
+from tcsn_yolo.alarms.tracks import Track, Tracker
+from tcsn_yolo.detections import areas, intersections
 from tcsn_yolo.inference.look import Condition, Look
+from tcsn_yolo.inference.pace import LONGEST_ABSENCE_SECONDS, Timeline, Visits
+from tcsn_yolo.inference.views import MOST_VIEWS
 
-DOWN_SECONDS = 300.0
-_FAILURES_UNTIL_DOWN = 3
 _MASKED_SHARE = 0.5
+_LOST_SECONDS = 600.0
 
 
 class Monitor:
     """`saw`, `failed` and `tick` return the events that follow. Call them from one thread at a time.
 
+    Evidence goes by the frames' own times. Waiting goes by `clock`, which may have any origin.
+
     Args:
         masks: Regions to ignore in every view, in the frame's pixels.
-        view_masks: More of them for single views, by the view's name.
+        view_masks: More of them for single views, by the view's name. These move with the view.
         down_after: The seconds without a new picture that make a fault. By default it follows the pace.
     """
 
@@ -46,67 +52,49 @@ class Monitor:
     ) -> None:
         self.name = name
         self.classes = classes
+        self.threshold = threshold
         self.masks = masks
         self.view_masks = view_masks or {}
         self.down_after = down_after
         self.status = Status.WATCHING
-        self._tracker = Tracker(threshold)
-        self._failures = 0
-        self._frozen: str | None = None
-        self._trouble = "no new frames"
-        self._last_new: float | None = None
-        self._last_seconds: float | None = None
+        self._health = Health()
+        self._timeline = Timeline()
+        self._trackers: dict[str | None, Tracker] = {}
+        # The seconds for which it has run, over all restarts.
+        self._now = 0.0
+        self._clock: float | None = None
 
     def saw(self, look: Look, source: str, clock: float) -> list[Event]:
-        """`source` names the frame in events. `clock` is on the scale of `tick`'s."""
-        self._failures, seconds = 0, look.seconds
-        if look.condition is Condition.REPEATED or seconds == self._last_seconds:
-            self._frozen = "picture" if look.condition is Condition.REPEATED else "time"
+        """`source` names the frame in events."""
+        now, tracker = self._advance(clock), self._trackers.get(look.view)
+        # Evidence grows with time, so a camera with a stopped clock could never raise an alarm.
+        if look.condition is Condition.REPEATED or (tracker and tracker.timeline.stamp == look.seconds):
+            self._health.repeated("picture" if look.condition is Condition.REPEATED else "time", now)
             return []
-        self._last_seconds, self._last_new, self._trouble, self._frozen = (
-            seconds,
-            clock,
-            "no new frames",
-            None,
-        )
-        events = self._become(CameraUp, seconds, source=source)
-        found, masks = look.found, [*self.masks, *self.view_masks.get(look.view or "", ())]
-        found = found[intersections(found.boxes, masks).sum(1) < _MASKED_SHARE * areas(found.boxes)]
-        for event, box, score, label, birth in self._tracker.update(found, seconds):
-            x1, y1, x2, y2 = rounded(box)
-            events.append(
-                (Alarm if event == "alarm" else Cleared)(
-                    camera=self.name,
-                    time=seconds,
-                    id=make_id(self.name, birth),
-                    view=look.view,
-                    source=source,
-                    box=(x1, y1, x2, y2),
-                    score=round(score, 4),
-                    label=self.classes[label],
-                )
-            )
+        step = self._timeline.advance(look.seconds)
+        verdict = self._health.saw(look, now, step, self.status, self.down_after)
+        events = self._become(verdict, look.seconds, source)
+        if look.condition is Condition.DARK:
+            return events
+        raised, cleared = self._tracker(look.view).update(self._masked(look), source, now, self.threshold)
+        for kind, tracks in ((Cleared, cleared), (Alarm, raised)):
+            events += [kind(**self._describe(track, look.view, look.seconds, source)) for track in tracks]
         return events
 
     def failed(self, reason: str, seconds: float) -> list[Event]:
         """A frame could not be read."""
-        self._failures += 1
-        self._trouble, self._frozen = reason, None
-        return (
-            self._become(CameraDown, seconds, reason=reason) if self._failures >= _FAILURES_UNTIL_DOWN else []
-        )
+        return self._become(self._health.failed(reason), seconds)
 
     def tick(self, seconds: float, clock: float) -> list[Event]:
-        """`seconds` is the time now, and `clock` never jumps."""
-        if self._last_new is None:
-            self._last_new = clock
-        overdue = clock - self._last_new - (self.down_after or DOWN_SECONDS)
-        if overdue <= 0:
-            return []
-        if self._frozen:
-            reason = f"frozen: the {self._frozen} does not change"
-            return self._become(CameraBlind, seconds - overdue, reason=reason)
-        return self._become(CameraDown, seconds - overdue, reason=self._trouble)
+        """`seconds` is the time now."""
+        now = self._advance(clock)
+        events = self._become(self._health.tick(now, self.down_after), seconds)
+        for view, tracker in self._trackers.items():
+            if tracker.has_alarms:
+                for track in tracker.lose(now, max(_LOST_SECONDS, self._health.patience(None))):
+                    details = self._describe(track, view, seconds, track.plume.source)
+                    events.append(LostSight(**details, reason=self._why_lost(tracker)))
+        return events
 
     def replay(self, look: Look, source: str) -> list[Event]:
         """`tick` and `saw` for a recording, whose only clock is its frames' times."""
@@ -114,16 +102,64 @@ class Monitor:
 
     def state(self) -> dict[str, Any]:
         """Plain JSON, and small. Store it in one transaction with the events that led to it."""
-        return {"status": self.status.value, "tracks": self._tracker.state()}
+        return {
+            "status": self.status.value,
+            "now": self._now,
+            "health": asdict(self._health),
+            "timeline": asdict(self._timeline),
+            "views": [[view, tracker.state()] for view, tracker in self._trackers.items()],
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Takes what `state` gave, before the first look. The clock may have started anew."""
-        self.status = Status(state["status"])
-        self._tracker.restore(state["tracks"])
+        self.status, self._now = Status(state["status"]), state["now"]
+        self._health, self._timeline = Health(**state["health"]), Timeline(**state["timeline"])
+        self._trackers = {view: Tracker.restored(tracker) for view, tracker in state["views"]}
 
-    def _become(self, kind: type[StatusEvent], seconds: float, **details: Any) -> list[Event]:
-        was, self.status = self.status, kind.status
-        if was is self.status:
+    def _advance(self, clock: float) -> float:
+        self._now += 0 if self._clock is None else max(0, clock - self._clock)
+        self._clock = clock
+        return self._now
+
+    def _tracker(self, view: str | None) -> Tracker:
+        """The view's own. Those of views that have gone are dropped, unless an alarm still has to end."""
+        for rank, (name, tracker) in enumerate(reversed(list(self._trackers.items()))):
+            is_gone = rank >= 2 * MOST_VIEWS or self._now - tracker.visits.last > LONGEST_ABSENCE_SECONDS
+            if is_gone and not tracker.has_alarms:
+                del self._trackers[name]
+        self._trackers[view] = self._trackers.pop(view, None) or Tracker(Visits(self._now))
+        return self._trackers[view]
+
+    def _masked(self, look: Look) -> Look:
+        found, own_masks = look.found, self.view_masks.get(look.view or "", ())
+        hidden = intersections(found.boxes, self.masks).sum(1)
+        hidden = hidden + intersections(look.boxes_in_view(), own_masks).sum(1)
+        return replace(look, found=found[hidden < _MASKED_SHARE * areas(found.boxes)])
+
+    def _describe(self, track: Track, view: str | None, seconds: float, source: str) -> dict[str, Any]:
+        plume = track.plume
+        return {
+            "camera": self.name,
+            "time": seconds,
+            "id": make_id(self.name, track.birth),
+            "view": view,
+            "source": source,
+            "box": tuple(round(float(corner), 1) for corner in plume.box),
+            "score": round(plume.score, 4),
+            "label": self.classes[plume.label],
+        }
+
+    def _why_lost(self, tracker: Tracker) -> str:
+        if self.status is not Status.WATCHING:
+            return f"the camera is {self.status.value}"
+        return "the view has not returned" if tracker.was_clear else "the view is too dim or fogged"
+
+    def _become(self, verdict: Verdict | None, seconds: float, source: str = "") -> list[Event]:
+        if verdict is None or verdict.status is self.status:
             return []
-        identity = make_id(self.name, kind.kind, seconds)
-        return [kind(camera=self.name, time=seconds, id=identity, was=was, **details)]
+        was, self.status, seconds = self.status, verdict.status, seconds - verdict.ago
+        identity = make_id(self.name, self.status.value, f"{seconds:.3f} {self._now:.3f}")
+        common: dict[str, Any] = {"camera": self.name, "time": seconds, "id": identity, "was": was}
+        if self.status in (Status.WATCHING, Status.DARK):
+            return [(CameraUp if self.status is Status.WATCHING else CameraDark)(**common, source=source)]
+        return [(CameraBlind if self.status is Status.BLIND else CameraDown)(**common, reason=verdict.reason)]

@@ -1,95 +1,140 @@
-"""Linking one camera's detections over time, into one alarm for each plume."""
+"""Linking one view's detections over time, into one alarm for each plume."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from tcsn_yolo.alarms.evidence import THRESHOLD, WEAKEST_SCORE, add_frame
-from tcsn_yolo.detections import Detections, shared_areas
-from tcsn_yolo.inference.history import Floats
+from tcsn_yolo.alarms.events import Corners
+from tcsn_yolo.alarms.evidence import WEAKEST_SCORE, add_frame
+from tcsn_yolo.detections import shared_areas
+from tcsn_yolo.inference.look import Condition, Look
+from tcsn_yolo.inference.pace import Timeline, Visits
 
-_FORGET_SECONDS = 240
-_CLEAR_SECONDS = 600
+# How long a plume may go unseen, and the most that one frame adds: a gap does not show that smoke has gone.
+_FORGET_SECONDS, _FORGET_STEP = 240, 60
+_CLEAR_SECONDS, _CLEAR_STEP = 600, 200
 _SAME_PLUME = 0.3
 
 
-class Change(NamedTuple):
-    event: Literal["alarm", "cleared"]
-    box: Floats
+@dataclass(frozen=True)
+class Plume:
+    """One detection."""
+
+    box: Corners
+    """In its frame's pixels."""
+    place: Corners
+    """In its view's."""
     score: float
     label: int
-    birth: str
+    source: str
 
 
-@dataclass
-class _Track:
-    box: Floats
-    score: float
-    label: int
+@dataclass(eq=False)
+class Track:
+    plume: Plume
+    """Its latest detection."""
     birth: str
+    """When and where it was first seen."""
+    in_sight: float
+    """When it was last seen, or its place clearly so."""
     evidence: float = 0.0
     unseen_seconds: float = 0.0
     has_alarmed: bool = False
 
 
+@dataclass
 class Tracker:
-    """Goes by elapsed time, so that video and a frame a minute need the same `threshold` of evidence."""
+    """Goes by the time between the view's own frames. `now` is on the camera's clock, as `visits` is."""
 
-    def __init__(self, threshold: float = THRESHOLD) -> None:
-        self.threshold = threshold
-        self._tracks: list[_Track] = []
-        self._last: float | None = None
+    visits: Visits
+    timeline: Timeline = field(default_factory=Timeline)
+    tracks: list[Track] = field(default_factory=list)
+    was_clear: bool = True
 
-    def update(self, found: Detections, seconds: float) -> list[Change]:
-        elapsed = 0.0 if self._last is None else max(0.0, seconds - self._last)
-        self._last = seconds
-        known = list(self._tracks)
-        seen = self._link(found.above(WEAKEST_SCORE).best())
-        return list(self._advance(known, seen, elapsed))
+    def update(
+        self, look: Look, source: str, now: float, threshold: float
+    ) -> tuple[list[Track], list[Track]]:
+        """The tracks that now raise an alarm, and those whose alarm clears."""
+        elapsed = self.timeline.advance(look.seconds)
+        self.visits.add(now)
+        self.was_clear = look.condition is Condition.USABLE
+        known, seen = list(self.tracks), self._link(look, source, now)
+        raised, cleared = [], []
+        for track in list(self.tracks):
+            if track not in seen and not self.was_clear and track.has_alarmed:
+                continue
+            track.in_sight = now
+            track.evidence = add_frame(track.evidence, track.plume.score if track in seen else 0.0, elapsed)
+            step, limit = (
+                (_CLEAR_STEP, _CLEAR_SECONDS) if track.has_alarmed else (_FORGET_STEP, _FORGET_SECONDS)
+            )
+            track.unseen_seconds = 0 if track in seen else track.unseen_seconds + min(elapsed, step)
+            if track.unseen_seconds >= limit:
+                self.tracks.remove(track)
+                cleared += [track] if track.has_alarmed else []
+            elif track in seen and track in known and track.evidence >= threshold and not track.has_alarmed:
+                if any(other.has_alarmed and _touch(other.plume, track.plume, 0) for other in self.tracks):
+                    self.tracks.remove(track)
+                else:
+                    track.has_alarmed = True
+                    raised.append(track)
+        return raised, cleared
+
+    def lose(self, now: float, patience: float) -> list[Track]:
+        """Ends the alarms whose place has been out of sight for `patience`, and for longer than is usual."""
+        lost = [
+            track
+            for track in self.tracks
+            if track.has_alarmed and replace(self.visits, last=track.in_sight).is_overdue(now, patience)
+        ]
+        self.tracks = [track for track in self.tracks if track not in lost]
+        return lost
+
+    @property
+    def has_alarms(self) -> bool:
+        return any(track.has_alarmed for track in self.tracks)
 
     def state(self) -> dict[str, Any]:
-        return {"last": self._last, "tracks": [{**vars(t), "box": t.box.tolist()} for t in self._tracks]}
+        return asdict(self)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._last = state["last"]
-        self._tracks = [_Track(**{**t, "box": np.array(t["box"], np.float32)}) for t in state["tracks"]]
+    @classmethod
+    def restored(cls, state: Mapping[str, Any]) -> "Tracker":
+        tracks = []
+        for track in state["tracks"]:
+            corners = {name: tuple(track["plume"][name]) for name in ("box", "place")}
+            tracks.append(Track(**{**track, "plume": Plume(**{**track["plume"], **corners})}))
+        return cls(Visits(**state["visits"]), Timeline(**state["timeline"]), tracks, state["was_clear"])
 
-    def _link(self, found: Detections) -> set[int]:
-        """Gives each track its best detection, and returns the ids of the tracks that got one."""
-        seen: set[int] = set()
-        for box, score, label in zip(found.boxes, found.scores.tolist(), found.labels.tolist(), strict=True):
-            near = [track for track in self._tracks if track.label == label and _touch(track.box, box)]
+    def _link(self, look: Look, source: str, now: float) -> set[Track]:
+        """Gives each track its best detection, and returns the tracks that got one."""
+        seen: set[Track] = set()
+        for plume in _plumes(look, source):
+            near = [
+                track
+                for track in self.tracks
+                if track.plume.label == plume.label and _touch(track.plume, plume)
+            ]
             if not near:
-                self._tracks.append(near_track := _Track(box, score, label, f"{self._last} {box.tolist()}"))
-                near = [near_track]
+                near = [
+                    Track(plume, f"{look.seconds:.3f} {plume.label} {[round(x) for x in plume.box]}", now)
+                ]
+                self.tracks += near
             track = max(near, key=lambda other: (other.has_alarmed, other.evidence))
-            if id(track) not in seen:
-                track.box, track.score = box, score
-                seen.add(id(track))
+            if track not in seen:
+                track.plume = plume
+                seen.add(track)
         return seen
 
-    def _advance(self, known: list[_Track], seen: set[int], elapsed: float) -> Iterator[Change]:
-        known_ids, kept = set(map(id, known)), []
-        for track in self._tracks:
-            is_seen = id(track) in seen
-            track.evidence = add_frame(track.evidence, track.score * is_seen, elapsed)
-            # A gap in the frames does not show that the smoke has gone.
-            track.unseen_seconds = 0 if is_seen else track.unseen_seconds + min(elapsed, _CLEAR_SECONDS / 2)
-            if track.unseen_seconds >= (_CLEAR_SECONDS if track.has_alarmed else _FORGET_SECONDS):
-                if track.has_alarmed:
-                    yield Change("cleared", track.box, track.score, track.label, track.birth)
-                continue
-            is_confirmed = is_seen and id(track) in known_ids and track.evidence >= self.threshold
-            if is_confirmed and not track.has_alarmed:
-                if any(other.has_alarmed and _touch(other.box, track.box, 0) for other in self._tracks):
-                    continue
-                track.has_alarmed = True
-                yield Change("alarm", track.box, track.score, track.label, track.birth)
-            kept.append(track)
-        self._tracks = kept
+
+def _plumes(look: Look, source: str) -> Iterator[Plume]:
+    """The best first."""
+    look = replace(look, found=look.found.above(WEAKEST_SCORE).best())
+    columns = look.found.boxes, look.boxes_in_view(), look.found.scores, look.found.labels
+    for box, place, score, label in zip(*(column.tolist() for column in columns), strict=True):
+        yield Plume(tuple(box), tuple(place), score, label, source)
 
 
-def _touch(first: Floats, second: Floats, share: float = _SAME_PLUME) -> bool:
-    return bool(np.any(shared_areas(first, second) > share))
+def _touch(first: Plume, second: Plume, share: float = _SAME_PLUME) -> bool:
+    return bool(np.any(shared_areas(first.place, second.place) > share))

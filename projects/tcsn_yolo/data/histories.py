@@ -9,8 +9,9 @@ import numpy as np
 
 from tcsn_yolo.data.frames import Frame
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.inference.history import History, Planes
+from tcsn_yolo.inference.history import Planes
 from tcsn_yolo.inference.letterbox import resize
+from tcsn_yolo.inference.views import Views
 from tcsn_yolo.media.images import read_image
 from tcsn_yolo.workers import map_ahead
 
@@ -53,9 +54,9 @@ def _planes(
     for sequence in in_sequences(frames):
         while sequence and sequence[-1][1].file not in wanted:
             sequence.pop()
-        history = History()
+        views = Views()
         images = map_ahead(lambda timed: resize(read_image(image_dir / timed[1].file), size), sequence)
         for (seconds, frame), image in zip(sequence, images, strict=True):
-            planes = history.add(image, seconds)
+            planes = views.history_of(image, seconds).add(image, seconds)
             if planes is not None and frame.file in wanted:
                 yield frame.file, planes

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Table
 
 from tcsn_yolo.alarms.events import Alarm
-from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Monitor
+from tcsn_yolo.alarms.health import DOWN_SECONDS
+from tcsn_yolo.alarms.monitor import Monitor
 from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError

@@ -1,24 +1,25 @@
 """The one path of a camera's frames: find the view, steady, remember, detect."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from tcsn_yolo.detections import Detections
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference import steadying
+from tcsn_yolo.inference.conditions import Light, Repeats
 from tcsn_yolo.inference.detector import Detector, Scaled, Source
-from tcsn_yolo.inference.history import History
 from tcsn_yolo.inference.look import Condition, Look
+from tcsn_yolo.inference.pace import Timeline
+from tcsn_yolo.inference.saved import Saved
+from tcsn_yolo.inference.views import Glimpse, Match, Views
 
-# Cameras burn a clock into the top or bottom, which runs on when the picture has frozen.
-_CLOCK_SHARE = 0.07
-_REENCODING_NOISE = 2
+# A frame is fogged if it has less than this share of its view's detail.
+_LEAST_SHOWN = 0.25
 
 
 class Sighting(NamedTuple):
@@ -30,24 +31,16 @@ class Sighting(NamedTuple):
     """Nothing is found in it yet."""
 
 
-class Saved(NamedTuple):
-    """One part of a camera's state. The camera never changes these arrays, so they can be written later."""
-
-    revision: int
-    """It differs whenever the rest does."""
-    data: dict[str, Any]
-    """Plain JSON."""
-    arrays: dict[str, NDArray[Any]]
-
-
 class Camera:
     """One camera, fixed or on patrol. Call it on each frame in turn, with the frame's time in seconds."""
 
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
-        self._histories: dict[int, History] = defaultdict(History)
-        self._last: NDArray[np.uint8] | None = None
-        self._revision = 0
+        self._timeline = Timeline()
+        self._light = Light()
+        self._repeats = Repeats()
+        self._views = Views()
+        self._frames = 0
 
     def __call__(self, source: Source, seconds: float) -> Detections:
         return self.detector.find(self.remember(self.detector.scale(source), seconds).frame)
@@ -59,44 +52,63 @@ class Camera:
         """The step that must take the frames in order."""
         if not math.isfinite(seconds):
             raise UserError(f"A frame's time must be a number of seconds, not {seconds}.")
-        if self._repeats(frame.images[0]):
-            return Sighting(frame, Look(seconds, "000000", Condition.REPEATED))
-        self._revision += 1
-        if self.detector.info.history:
-            planes = (self._histories[level].add(image, seconds) for level, image in enumerate(frame.images))
-            images = [
-                still if known is None else known for still, known in zip(frame.images, planes, strict=True)
-            ]
-            frame = frame._replace(images=images)
-        return Sighting(frame, Look(seconds, "000000"))
+        seconds = float(seconds)
+        self._frames += 1
+        self._timeline.advance(seconds)
+        now, glimpse = self._timeline.now, Glimpse(frame.images[0], (frame.width, frame.height))
+        condition = self._light.judge(glimpse, now)
+        if condition in (Condition.DARK, Condition.COVERED):
+            return Sighting(frame, Look(seconds, None, condition))
+        is_repeat = self._repeats.has(np.asarray(cv2.cvtColor(glimpse.scene, cv2.COLOR_BGR2GRAY), np.uint8))
+        match = self._views.recognise(glimpse, now)
+        if is_repeat:
+            frame = self._with_history(frame, match, learn=False) if match else frame
+            return Sighting(frame, Look(seconds, match.view.name if match else None, Condition.REPEATED))
+        if match is None and glimpse.is_blank():
+            # It may be the smoke itself, so what is found in it goes on with the last view's plumes.
+            last = self._views.last
+            return Sighting(frame, Look(seconds, last.name if last else None, Condition.COVERED))
+        if match and steadying.share_shown(glimpse.detail, match.view.detail) < _LEAST_SHOWN:
+            condition = Condition.COVERED
+        visit = self._views.visit(match, glimpse, now, may_differ=condition is Condition.USABLE)
+        view, placement = visit.view, visit.placement
+        to_view = steadying.in_pixels(
+            view.origin if placement is None else view.origin @ placement, view.size
+        )
+        remembered = self._with_history(frame, visit)
+        if condition is not Condition.COVERED:
+            view.learn(glimpse, frame.images, now, placement)
+        return Sighting(
+            remembered, Look(seconds, view.name, condition, to_view=to_view, is_new_view=view.watched < 60)
+        )
 
     def find(self, sighting: Sighting) -> Look:
-        """The step that may run on any thread. A repeated picture is no evidence, and is not searched."""
-        if sighting.look.condition is Condition.REPEATED:
+        """The step that may run on any thread. Night and repeated pictures are no evidence, nor searched."""
+        if sighting.look.condition in (Condition.DARK, Condition.REPEATED):
             return sighting.look
         return replace(sighting.look, found=self.detector.find(sighting.frame))
 
     def state(self) -> dict[str, Saved]:
-        """A part for each view, and one for the camera. A part that is no longer listed is forgotten."""
-        parts = {
-            f"level {level}": Saved(self._revision, *history.state())
-            for level, history in self._histories.items()
+        """A part for each view, and some small ones. A part that is no longer listed is forgotten."""
+        own = Saved(self._frames, {"timeline": asdict(self._timeline), "light": asdict(self._light)}, {})
+        return {
+            "camera": own,
+            **{f"picture {name}": part for name, part in self._repeats.state().items()},
+            **{f"view {name}": part for name, part in self._views.state().items()},
         }
-        return {"camera": Saved(self._revision, {}, {}), **parts}
 
     def restore(self, parts: Mapping[str, Saved]) -> None:
         """Takes what `state` gave, before the first frame. Parts may be missing, or of different ages."""
-        for name, part in parts.items():
-            self._revision = max(self._revision, part.revision)
-            if name != "camera":
-                self._histories[int(name.split()[1])].restore(part.data, part.arrays)
+        self._repeats.restore({name: part for name, part in parts.items() if name.startswith("picture ")})
+        self._views.restore({name: part for name, part in parts.items() if name.startswith("view ")})
+        if own := parts.get("camera"):
+            self._frames = own.revision
+            self._timeline, self._light = Timeline(**own.data["timeline"]), Light(**own.data["light"])
+        if last := self._views.last:
+            self._timeline.now = max(self._timeline.now, last.visits.last)
 
-    def _repeats(self, image: NDArray[np.uint8]) -> bool:
-        margin = math.floor(_CLOCK_SHARE * len(image))
-        grey = cv2.cvtColor(image[margin : len(image) - margin], cv2.COLOR_BGR2GRAY)
-        picture, last = np.asarray(cv2.blur(grey, (3, 3)), np.uint8), self._last
-        if last is not None and last.shape == picture.shape:  # noqa: SIM102
-            if cv2.absdiff(picture, last).max() <= _REENCODING_NOISE:
-                return True
-        self._last = picture
-        return False
+    def _with_history(self, frame: Scaled, match: Match, *, learn: bool = True) -> Scaled:
+        if not self.detector.info.history:
+            return frame
+        images = match.view.remember(frame.images, self._timeline.now, match.placement, learn=learn)
+        return frame._replace(images=images)

@@ -1,13 +1,15 @@
-"""What a fixed camera has shown so far, and how each new frame differs from it."""
+"""What a view has shown so far, and how each new frame differs from it."""
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from tcsn_yolo.inference.letterbox import GREY
+from tcsn_yolo.inference.steadying import Placement, uncovered, warp
 from tcsn_yolo.media.images import Pixels
 
 Planes = NDArray[np.uint8]
@@ -30,76 +32,116 @@ LONGEST_GAP_SECONDS = 1800
 # Seconds of history that show no change say nothing against smoke.
 YOUNGEST_SECONDS = 20
 # Learning from every frame of a video would cost more and add nothing.
-_LEARNING_SECONDS = 5
-_LOWEST_LIKENESS = 0.4
+LEARNING_SECONDS = 5
 _TO_GREY = np.full((1, 3), 1 / 3, np.float32)
 
 
-class History:
-    """Follows one camera by the frames' own times. A result depends on that frame and earlier ones only.
+class _Means(NamedTuple):
+    background: Floats
+    recent: Floats
+    usual: Floats
 
-    It starts again when the view or the frame size changes, time runs backwards, or frames stop for long.
+
+class History:
+    """Follows one view by the frames' own times. A result depends on that frame and earlier ones only.
+
+    It starts again when the frame size changes, time runs backwards, or frames stop for `longest_gap`.
+    Its arrays are replaced, never changed, so `state` need not copy them.
     """
 
-    def __init__(self) -> None:
-        self._background: Floats | None = None
+    def __init__(self, longest_gap: float = LONGEST_GAP_SECONDS) -> None:
+        self._longest_gap = longest_gap
+        self._started = self._learned = 0.0
+        # Many views are seen only once, so their one frame is kept as it came.
+        self._first: Pixels | None = None
+        self._means: _Means | None = None
 
-    def add(self, pixels: Pixels, seconds: float) -> Planes | None:
-        """The frame's planes, or None while there is too little history."""
-        frame = pixels.astype(np.float32)
-        grey = to_grey(frame)
-        layout = _layout(grey)
-        if not self._continues(frame, layout, seconds):
-            self._background, self._recent, self._usual = frame, grey, np.zeros_like(grey)
-            self._layout, self._started, self._learned = layout, seconds, seconds
+    def add(
+        self, pixels: Pixels, seconds: float, placement: Placement | None = None, *, learn: bool = True
+    ) -> Planes | None:
+        """The frame's planes, or None while there is too little history.
+
+        The history stays where the view lies, and the planes come back to where the frame does.
+        """
+        steady = pixels if placement is None else warp(pixels, placement)
+        means = self._means_for(pixels, seconds)
+        if means is None:
+            self._first, self._means, self._started, self._learned = steady.copy(), None, seconds, seconds
             return None
-        assert self._background is not None
-        gain = exposure_gain(frame, self._background)
-        background = floats(cv2.transform(self._background, np.diag(gain)))
-        recent = self._recent * exposure_gain(grey[..., None], self._recent[..., None])
-        change, motion = frame - background, grey - recent
-        planes = self._encode(pixels, change, motion) if seconds - self._started >= YOUNGEST_SECONDS else None
-        if seconds - self._learned >= _LEARNING_SECONDS:
-            self._learn(background, change, seconds)
-            self._recent = recent - math.expm1((self._learned - seconds) / RECENT_SECONDS) * motion
-            self._layout, self._learned = layout, seconds
+        frame = steady.astype(np.float32)
+        grey = to_grey(frame)
+        background = floats(cv2.transform(means.background, np.diag(exposure_gain(frame, means.background))))
+        recent = means.recent * exposure_gain(grey[..., None], means.recent[..., None])
+        change, motion = np.subtract(frame, background, out=frame), np.subtract(grey, recent, out=grey)
+        unseen = None if placement is None else uncovered(pixels, placement)
+        if unseen is not None:
+            change.reshape(-1, 3)[unseen], motion.ravel()[unseen] = 0, 0
+        is_old_enough = seconds - self._started >= YOUNGEST_SECONDS
+        planes = _encode(pixels, change, motion, means.usual, placement) if is_old_enough else None
+        if learn and seconds - self._learned >= LEARNING_SECONDS:
+            background, usual = self._learn(background, change, means.usual, seconds)
+            if unseen is not None and self._means:
+                usual.ravel()[unseen] = means.usual.ravel()[unseen]
+            recent -= math.expm1((self._learned - seconds) / RECENT_SECONDS) * motion
+            self._first, self._means, self._learned = None, _Means(background, recent, usual), seconds
         return planes
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        arrays = {name: getattr(self, f"_{name}") for name in ("background", "recent", "usual", "layout")}
-        return {"started": self._started, "learned": self._learned}, arrays
+    def move(self, placement: Placement, pixels: Pixels) -> None:
+        """Moves the history. `pixels`, a frame that lies where the history then does, fills the margin."""
+        if self._means is None:
+            self._first = None
+            return
+        background, recent, usual = (warp(mean, placement) for mean in self._means)
+        frame, unseen = pixels.astype(np.float32), uncovered(pixels, placement)
+        background.reshape(-1, 3)[unseen] = frame.reshape(-1, 3)[unseen]
+        recent.ravel()[unseen] = to_grey(frame).ravel()[unseen]
+        self._means = _Means(background.clip(0), recent.clip(0), usual.clip(0))
 
-    def restore(self, data: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
-        for name, value in {**data, **arrays}.items():
-            setattr(self, f"_{name}", value)
+    def state(self) -> tuple[list[float], dict[str, NDArray[Any]]]:
+        first = {} if self._first is None else {"first": self._first}
+        return [self._started, self._learned], self._means._asdict() if self._means else first
 
-    def _continues(self, frame: Floats, layout: Floats, seconds: float) -> bool:
-        return (
-            self._background is not None
-            and self._background.shape == frame.shape
-            and 0 <= seconds - self._learned <= LONGEST_GAP_SECONDS
-            and _likeness(layout, self._layout) >= _LOWEST_LIKENESS
-        )
+    def restore(self, times: Sequence[float], arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._started, self._learned = times
+        self._first = arrays.get("first")
+        if "background" in arrays:
+            self._means = _Means(*(floats(arrays[name]) for name in _Means._fields))
 
-    def _encode(self, pixels: Pixels, change: Floats, motion: Floats) -> Planes:
-        shifted = [(change, 1, GREY), (motion, 1, GREY), (self._usual, USUAL_SCALE, GREY + 1)]
-        history = [cv2.addWeighted(x, scale, x, 0, zero, dtype=cv2.CV_8U) for x, scale, zero in shifted]
-        return np.asarray(cv2.merge([pixels, *history]), np.uint8)
+    def _means_for(self, pixels: Pixels, seconds: float) -> _Means | None:
+        """None if the frame does not continue the history."""
+        means = self._means
+        if self._first is not None:
+            grey = to_grey(first := self._first.astype(np.float32))
+            means = _Means(first, grey, np.zeros_like(grey))
+        is_in_time = 0 <= seconds - self._learned <= self._longest_gap
+        return means if means and is_in_time and means.background.shape == pixels.shape else None
 
-    def _learn(self, background: Floats, change: Floats, seconds: float) -> None:
+    def _learn(
+        self, background: Floats, change: Floats, usual: Floats, seconds: float
+    ) -> tuple[Floats, Floats]:
+        """The next background and usual distance. It overwrites `background` and `change`."""
         step, known = seconds - self._learned, self._learned - self._started
         # A plain mean while the history is short, and then an exponential one.
         weight = max(-math.expm1(-step / BACKGROUND_SECONDS), step / (known + 2 * step))
         distance = np.abs(to_grey(change))
         if known == 0:
-            self._usual = floats(distance / 2 + 0.5)
+            usual = floats(distance / 2 + 0.5)
         else:
             # What is unusual for a pixel is learned slowly, or a plume would soon become background.
-            limited = np.minimum(distance, 2 * self._usual + 1)
-            share = floats(cv2.cvtColor((limited + 1) / (distance + 1), cv2.COLOR_GRAY2BGR))
-            change = change * share
-            self._usual = self._usual + weight * (limited - self._usual)
-        self._background = floats(cv2.scaleAdd(change, weight, background))
+            limited = np.minimum(distance, 2 * usual + 1)
+            change *= cv2.cvtColor((limited + 1) / (distance + 1), cv2.COLOR_GRAY2BGR)
+            usual = usual + weight * (limited - usual)
+        return floats(cv2.scaleAdd(change, weight, background, dst=background)), usual
+
+
+def _encode(
+    pixels: Pixels, change: Floats, motion: Floats, usual: Floats, placement: Placement | None
+) -> Planes:
+    shifted = [(change, 1, GREY), (motion, 1, GREY), (usual, USUAL_SCALE, GREY + 1)]
+    history = [cv2.addWeighted(x, scale, x, 0, zero, dtype=cv2.CV_8U) for x, scale, zero in shifted]
+    if placement is not None:
+        history = [warp(planes, np.linalg.inv(placement), cv2.INTER_NEAREST) for planes in history]
+    return np.asarray(cv2.merge([pixels, *history]), np.uint8)
 
 
 def exposure_gain(frame: Floats, reference: Floats) -> Floats:
@@ -115,15 +157,3 @@ def to_grey(colour: Floats) -> Floats:
 
 def floats(array: cv2.typing.MatLike) -> Floats:
     return np.asarray(array, np.float32)
-
-
-def _layout(grey: Floats) -> Floats:
-    """The view's edges, each of about equal weight, so that a bright cloud cannot outvote the land."""
-    small = floats(cv2.resize(grey, (96, 72), interpolation=cv2.INTER_AREA))
-    return np.clip(small - cv2.blur(small, (5, 5)), -2, 2).ravel()
-
-
-def _likeness(first: Floats, second: Floats) -> float:
-    """A correlation, drawn towards 1 where neither has edges, as in fog."""
-    floor = 0.05 * first.size
-    return float((2 * first @ second + floor) / (first @ first + second @ second + floor))

@@ -5,19 +5,19 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tcsn_yolo.detections import Detections
-
-Placement = tuple[float, float, float, float, float, float]
-"""The two rows of the affine map from a frame's pixels to those of its view."""
-IN_PLACE: Placement = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 class Condition(str, Enum):
     USABLE = "usable"
+    DIM = "dim"
+    """Dusk or dawn: a plume may show, but one that does not may still be there."""
     DARK = "dark"
+    """Night, in black or in infrared."""
     COVERED = "covered"
-    """It shows no detail: a lens cap, ice or thick fog."""
+    """It shows little or no detail: a lens cap, ice, thick fog or smoke."""
     REPEATED = "repeated"
     """The camera has sent this picture before."""
 
@@ -36,7 +36,16 @@ class Look:
     condition: Condition = Condition.USABLE
     found: Detections = field(default_factory=_detections)
     """In the frame's own pixels."""
-    to_view: Placement = IN_PLACE
+    to_view: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+    """The two rows of the affine map from the frame's pixels to those of its view's first frame."""
+    is_new_view: bool = False
+    """The view has been watched for less than a minute."""
+
+    def boxes_in_view(self) -> NDArray[np.float32]:
+        """`found.boxes`, each moved as its centre is."""
+        matrix, boxes = np.reshape(self.to_view, (2, 3)), self.found.boxes
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+        return (boxes + np.tile(centres @ matrix[:, :2].T + matrix[:, 2] - centres, 2)).astype(np.float32)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -45,9 +54,12 @@ class Look:
             "condition": self.condition.value,
             "found": {name: array.tolist() for name, array in vars(self.found).items()},
             "to_view": list(self.to_view),
+            "is_new_view": self.is_new_view,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Look":
         condition, found = Condition(data["condition"]), _detections(**data["found"])
-        return cls(data["seconds"], data["view"], condition, found, tuple(data["to_view"]))
+        return cls(
+            data["seconds"], data["view"], condition, found, tuple(data["to_view"]), data["is_new_view"]
+        )

@@ -14,7 +14,8 @@ import numpy as np
 
 from tcsn_yolo.alarms.events import Event
 from tcsn_yolo.alarms.evidence import THRESHOLD
-from tcsn_yolo.alarms.monitor import DOWN_SECONDS, Monitor
+from tcsn_yolo.alarms.health import DOWN_SECONDS
+from tcsn_yolo.alarms.monitor import Monitor
 from tcsn_yolo.detections import Detections
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.camera import Sighting
