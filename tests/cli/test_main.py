@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 import sys
 
@@ -34,6 +35,54 @@ def test_help_does_not_import_torch(command):
 def test_mistakes_get_a_message(arguments, cause, capsys):
     assert main(arguments) == 1
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict ADDRESS",
+        "predict ADDRESS --out OUT",
+        "predict . --out OUT --model ADDRESS",
+        "predict . --out OUT --timezone ADDRESS",
+        "watch . --once ADDRESS --threshold ADDRESS",
+        "watch . --out OUT --mask ADDRESS=1,2,3,4",
+        "watch . --webhok ADDRESS",
+        "watch . --password hunter2",
+        "ADDRESS",
+        "audit ADDRESS",
+        "info ADDRESS",
+    ],
+)
+@pytest.mark.parametrize("address", ["rtsp://admin:hunter2@127.0.0.1/s", "http://127.0.0.1/a.cgi?p=hunter2"])
+def test_no_mistake_shows_a_password(command, address, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    with contextlib.suppress(SystemExit):
+        main(command.replace("ADDRESS", address).split())
+    output = capfd.readouterr()
+    assert "error" in output.err and "hunter2" not in output.err + output.out
+
+
+def test_nor_does_a_traceback_a_warning_or_another_thread():
+    program = """
+import sys, threading, warnings
+from tcsn_yolo.cli import info, main
+
+def fail():
+    raise ValueError(sys.argv[2])
+
+def run(args):
+    warnings.warn(args.config)
+    thread = threading.Thread(target=fail)
+    thread.start()
+    thread.join()
+    fail()
+
+info.run = run
+main()
+"""
+    command = [sys.executable, "-c", program, "info", "rtsp://admin:hunter2@cam"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert shown.count("rtsp://cam") == 3 and "hunter2" not in shown
 
 
 def test_info_lists_the_papers_parts(capsys):

@@ -5,12 +5,16 @@ A module imports its library inside `run`, so that `--help` answers at once.
 """
 
 import argparse
+import contextlib
 import importlib
 import io
 import sys
+import traceback
 from collections.abc import Sequence
+from typing import Any, TextIO, cast
 
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.passwords import HidingStream, hide_passwords
 
 COMMANDS = (
     "predict",
@@ -35,6 +39,17 @@ _NO_LIBGL = (
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one subcommand and returns the exit status."""
+    # A traceback is printed after this function has ended.
+    sys.excepthook = _print_traceback
+    with contextlib.redirect_stderr(cast(TextIO, HidingStream(sys.stderr))):
+        return _run(argv)
+
+
+def _print_traceback(*error: Any) -> None:
+    print(hide_passwords("".join(traceback.format_exception(*error))), end="", file=sys.stderr)
+
+
+def _run(argv: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(prog="tcsn-yolo", description="Find early wildfire smoke.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:

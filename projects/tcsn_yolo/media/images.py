@@ -15,6 +15,7 @@ from PIL import ExifTags, Image
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import atomic_path
+from tcsn_yolo.passwords import hide_passwords
 
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 256_000_000
@@ -40,7 +41,7 @@ class ImageError(UserError):
         self.path, self.reason = path, reason
 
     def __str__(self) -> str:
-        return f"Cannot read the image {self.path}: {self.reason}."
+        return hide_passwords(f"Cannot read the image {self.path}: {self.reason}.")
 
 
 @dataclass(frozen=True)
