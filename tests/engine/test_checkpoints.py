@@ -1,16 +1,19 @@
 import functools
 import http.server
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import mmyolo
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
 from mmengine import Config
 from mmengine.logging import HistoryBuffer
 from tests.training import load, score, train
 
+from tcsn_yolo.cli import main
 from tcsn_yolo.engine import cost, weights
 from tcsn_yolo.engine.checkpoints import read_checkpoint
 from tcsn_yolo.engine.config import load_config
@@ -109,10 +112,63 @@ def test_a_bad_file_gets_a_message(tmp_path, damage, cause):
         read_checkpoint(path)
 
 
-def test_a_checkpoint_loads_from_an_address(stock_yolov8, tmp_path, monkeypatch):
-    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=stock_yolov8[1].parent)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.handle_request).start()
-        checkpoint = read_checkpoint(f"http://127.0.0.1:{server.server_port}/yolov8_n.pth")
-    torch.testing.assert_close(checkpoint["state_dict"], dict(stock_yolov8[0].state_dict()))
+@contextmanager
+def serving(answer):
+    """Yields host:port. `answer(request)` gives the content, and how many of its bytes are sent."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            content, sent = answer(self)
+            self.send_response(200)
+            for header in (("Content-Length", len(content)), ("ETag", '"1"'), ("X-Repo-Commit", "a" * 40)):
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content[:sent] if self.command == "GET" else b"")
+
+        def do_HEAD(self):
+            self.do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_an_address_gives_its_own_and_latest_weights(tmp_path):
+    def answer(request):
+        return (tmp_path / "served.pth").read_bytes(), None
+
+    with serving(answer) as host:
+        for value, run in enumerate(["run1", "run2", "run2"]):
+            torch.save({"a": torch.tensor(value)}, tmp_path / "served.pth")
+            assert read_checkpoint(f"http://{host}/{run}/best.pth")["state_dict"]["a"] == value
+
+
+@pytest.mark.parametrize("source", ["hf://owner/model", "http://me:hunter2@HOST/best.pth"])
+def test_a_cut_download_gets_a_message(tmp_path, monkeypatch, source):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with serving(lambda _: (bytes(1000), 10)) as host:
+        local = functools.partial(hf_hub_download, endpoint=f"http://{host}", cache_dir=tmp_path, token=False)
+        monkeypatch.setattr("tcsn_yolo.engine.checkpoints.hf_hub_download", local)
+        with pytest.raises(UserError, match=r"Cannot download (hf://owner/model|http://127\S+/best.pth): "):
+            read_checkpoint(source.replace("HOST", host))
+
+
+def test_the_password_of_load_from_is_sent_but_neither_shown_nor_saved(trained, tiny_set, tmp_path, capfd):
+    requests = []
+
+    def answer(request):
+        requests.append((request.path, request.headers["Authorization"]))
+        return (trained / "best.pth").read_bytes(), None
+
+    with serving(answer) as host:
+        option = f"--cfg-options=load_from=http://me:hunter2@{host}/run/best.pth?key=hunter2"
+        assert train(tiny_set, tmp_path, option) == 0
+    assert main(["config", "tcsn_yolo_n", option, "--out", str(tmp_path)]) == 0
+    assert requests == [("/run/best.pth?key=hunter2", "Basic bWU6aHVudGVyMg==")]
+    assert "hunter2" not in "".join(capfd.readouterr())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
+    assert Config.fromfile(tmp_path / "tcsn_yolo_n.py").load_from == f"http://{host}/run/best.pth"

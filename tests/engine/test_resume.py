@@ -18,38 +18,57 @@ from tests.training import (
 )
 
 from tcsn_yolo.engine import checkpoints
+from tcsn_yolo.engine.config import load_config, shipped_configs
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU runs repeat bit for bit")
 EVERY_EPOCH = ["--cfg-options", "train_cfg.val_interval=1"]
 KEEP_ALL = ["--cfg-options", "default_hooks.checkpoint.max_keep_ckpts=-1"]
+RUNS = {
+    "tcsn_yolo_n": [],
+    "tcsn_yolo_n_temporal": ["load_from=smoke_n"],
+    "detr_r50": [
+        "load_from=None",
+        "model.backbone.init_cfg=None",
+        "model.backbone.depth=18",
+        "model.neck.in_channels=[512]",
+        "model.encoder.num_layers=1",
+        "model.decoder.num_layers=1",
+    ],
+}
 
 
 def without_times(history):
     return [{key: value for key, value in row.items() if key != "seconds"} for row in history]
 
 
-def test_a_killed_run_resumes_to_the_same_result_even_after_moving(tiny_set, tmp_path):
-    whole, killed, moved = tmp_path / "whole", tmp_path / "killed", tmp_path / "moved"
-    assert train(tiny_set, whole, *EVERY_EPOCH, epochs=4) == 0
+def test_the_cases_below_cover_every_shipped_optimiser():
+    optimisers = {name: load_config(name).optim_wrapper.optimizer.type for name in shipped_configs()}
+    assert {optimisers[name] for name in RUNS} == set(optimisers.values())
 
-    workers = ["--cfg-options", "train_dataloader.num_workers=1"]
-    command = [
-        sys.executable,
-        "-m",
-        "tcsn_yolo",
-        *train_arguments(tiny_set, killed, *EVERY_EPOCH, *workers, epochs=4),
-    ]
+
+@pytest.mark.parametrize("config", RUNS)
+def test_a_killed_run_resumes_to_the_same_result_even_after_moving(sequence_set, tmp_path, config):
+    whole, killed, moved = tmp_path / "whole", tmp_path / "killed", tmp_path / "moved"
+    options, run = [*EVERY_EPOCH, *RUNS[config]], {"config": config, "epochs": 3}
+    if config == "tcsn_yolo_n_temporal":
+        run["config"] = tmp_path / "averaged.py"
+        hook = "dict(type='EMAHook', momentum=0.3, update_buffers=True, priority=49)"
+        run["config"].write_text(f"_base_ = {str(shipped_configs()[config])!r}\ncustom_hooks = [{hook}]\n")
+    assert train(sequence_set, whole, *options, **run) == 0
+
+    arguments = train_arguments(sequence_set, killed, *options, "train_dataloader.num_workers=1", **run)
+    command = [sys.executable, "-m", "tcsn_yolo", *arguments]
     with subprocess.Popen(command) as process:
-        while not list(killed.glob("epoch_[123].pth")):
+        while not list(killed.glob("epoch_[12].pth")):
             assert process.poll() is None
             time.sleep(0.005)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    assert not (killed / "epoch_4.pth").exists()
+    assert not (killed / "epoch_3.pth").exists()
 
     shutil.copytree(killed, moved)
-    assert train(tiny_set, moved, *EVERY_EPOCH, "--resume", epochs=4) == 0
-    for name in ("epoch_4.pth", "best.pth"):
+    assert train(sequence_set, moved, *options, "--resume", **run) == 0
+    for name in ("epoch_3.pth", "best.pth"):
         assert_same_weights(whole / name, moved / name)
     assert without_times(read_json(moved / "history.json")) == without_times(
         read_json(whole / "history.json")

@@ -1,16 +1,19 @@
 import dataclasses
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from filelock import FileLock
 from mmengine import Config
+from tests.sequences import view
 from tests.training import load, read_json, score, train
 
-from tcsn_yolo.data.prepared import Part, PreparedSet
+from tcsn_yolo.data.prepared import Box, LabelledImage, Part, PreparedSet
 from tcsn_yolo.engine import hardware
 from tcsn_yolo.engine.config import shipped_configs
 from tcsn_yolo.engine.optim import WarmupCosineLR
+from tcsn_yolo.media.images import write_image
 from tcsn_yolo.models import TCSNHead
 
 
@@ -49,13 +52,39 @@ def test_testing_writes_metrics_and_pictures(trained, tiny_set, tmp_path, capsys
     assert {"coco/bbox_mAP_50", "coco/bbox_mAP_50_s", "coco/precision", "audit/near_twin_share"} <= set(
         metrics
     )
-    assert metrics["coco/bbox_mAP"] == read_json(trained / "history.json")[-1]["coco/bbox_mAP"]
     assert sorted(path.name for path in (tmp_path / "shown").iterdir()) == [
         f"val_000{n}.jpg" for n in range(4)
     ]
     assert (tmp_path / "precision_recall.png").is_file()
     assert (tmp_path / "out.pkl").is_file()
     assert "AP50" in capsys.readouterr().out
+
+
+def test_training_learns_to_find_squares_in_unseen_frames(tmp_path):
+    prepared, rng = PreparedSet(tmp_path / "data"), np.random.default_rng(0)
+    for split, count in (("train", 32), ("val", 12), ("test", 12)):
+        images = []
+        for number in range(count):
+            x, y, side = (int(value) for value in (*rng.integers(0, 32, 2), rng.integers(18, 30)))
+            patch, file = (x, y, x + side, y + side), f"{split}{number}.jpg"
+            write_image(prepared.image_dir / file, view(number, len(split), patch, size=(64, 64)), False)
+            images.append(LabelledImage(file, 64, 64, (Box("smoke", *patch),)))
+        prepared.write(split, Part(("smoke",), tuple(images)))
+    # Within so few steps, the running statistics must follow faster than usual.
+    norms = [
+        f"model.{part}.norm_cfg.{setting}"
+        for part in ("backbone", "neck", "bbox_head.head_module")
+        for setting in ("type=BN", "momentum=0.2")
+    ]
+    run, settings = tmp_path / "run", ["--cfg-options", "precision=fp32", *norms]
+    quick = ["optim_wrapper.optimizer.lr=0.004", "default_hooks.checkpoint.interval=99"]
+    assert train(prepared.root, run, "--image-size", 64, *settings, *quick, epochs=10) == 0
+    history = read_json(run / "history.json")
+    for split in ("val", "test"):
+        assert score(run / "best.pth", prepared.root, tmp_path / split, "--split", split, *settings) == 0
+    val, test = (read_json(tmp_path / split / "metrics.json") for split in ("val", "test"))
+    assert test["coco/bbox_mAP_50"] > 0.7
+    assert val["coco/bbox_mAP"] == pytest.approx(max(row.get("coco/bbox_mAP", 0) for row in history))
 
 
 def test_drawing_never_replaces_the_data(trained, own_set, tmp_path, capsys):
@@ -114,6 +143,26 @@ def test_an_earlier_run_is_left_as_it_is(trained, tiny_set, tmp_path, capsys, ex
     assert train(tiny_set, run, *(str(item).replace("RUN", str(run)) for item in extra), epochs=2) == 1
     assert cause in capsys.readouterr().err
     assert {path: path.read_bytes() for path in run.glob("*.*")} == before
+
+
+@pytest.mark.parametrize("name", ["mine.py", "history.json"])
+def test_training_never_overwrites_a_users_file(tiny_set, tmp_path, capsys, name):
+    text, run = f"_base_ = {str(shipped_configs()['tcsn_yolo_n'])!r}\n", tmp_path / "run"
+    run.mkdir()
+    for path in (tmp_path / "mine.py", run / name):
+        path.write_text(text)
+    assert train(tiny_set, run, config=tmp_path / "mine.py") == 1
+    assert f"would overwrite {run / name}" in capsys.readouterr().err
+    assert (run / name).read_text() == text
+
+
+def test_save_best_takes_auto_and_refuses_an_unknown_metric_at_once(tiny_set, tmp_path, capsys):
+    option = "--cfg-options=default_hooks.checkpoint.save_best="
+    assert train(tiny_set, tmp_path, option + "accuracy") == 1
+    output = capsys.readouterr()
+    assert "coco/bbox_mAP_50" in output.err and "epoch 1" not in output.out
+    assert train(tiny_set, tmp_path, option + "auto") == 0
+    assert load(tmp_path / "best.pth")["meta"]["epoch"] == 1
 
 
 def test_two_runs_cannot_share_a_folder(tiny_set, tmp_path, capsys):

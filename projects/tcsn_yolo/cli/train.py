@@ -13,6 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--with-val", action="store_true", help="train on the val part too, and keep the last epoch"
     )
     parser.add_argument(
+        "--no-history", action="store_true", help="train a temporal model on still images, without times"
+    )
+    parser.add_argument(
         "--resume",
         nargs="?",
         const="auto",
@@ -22,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tcsn_yolo.engine.stills import use_stills
     from tcsn_yolo.engine.training import train
 
     cfg = options.configure_run(args)
@@ -29,6 +33,8 @@ def run(args: argparse.Namespace) -> None:
     if args.with_val:
         cfg.train_dataloader.dataset.more_splits = ["val"]
         cfg.train_cfg.val_interval = cfg.train_cfg.max_epochs
+    if args.no_history:
+        use_stills(cfg)
     if args.resume:
         cfg.resume, cfg.load_from = True, None if args.resume == "auto" else args.resume
     train(cfg)

@@ -2,8 +2,11 @@
 
 import pickle
 import re
+from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -13,6 +16,7 @@ from safetensors.torch import load_file
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import atomic_path
 from tcsn_yolo.inference import shipped
+from tcsn_yolo.preparation.downloads import save
 
 FORMAT_VERSION = 1
 BEST = "best.pth"
@@ -46,11 +50,27 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         torch.save(checkpoint, partial)
 
 
+def _download(source: str, fetch: Callable[[], Any]) -> Any:
+    try:
+        return fetch()
+    except Exception as error:
+        # Releases of huggingface_hub differ in their HTTP library, and pass its errors on.
+        reason = str(error).strip().rstrip(".") or type(error).__name__
+        raise UserError(
+            f"Cannot download {source}: {reason}.\n"
+            "Try again, or fetch the file some other way and name it with --cfg-options load_from=FILE."
+        ) from None
+
+
 def _load(source: str) -> Any:
-    if source.startswith(("http://", "https://")):
-        return torch.hub.load_state_dict_from_url(source, map_location="cpu", weights_only=True)
+    if source.lower().startswith(("http://", "https://")):
+        # Nothing is cached: two runs name their files alike, and a run replaces its best.pth.
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "download" + Path(urlsplit(source).path).suffix)
+            _download(source, lambda: save(source, path))
+            return _load(str(path))
     if source.startswith(_HUB):
-        source = hf_hub_download(source.removeprefix(_HUB), "model.safetensors")
+        source = _download(source, lambda: hf_hub_download(source.removeprefix(_HUB), "model.safetensors"))
     path = shipped.CHECKPOINT if source == shipped.NAME else Path(source).expanduser()
     if not path.is_file():
         raise UserError(f"The checkpoint {source} does not exist.")
@@ -69,7 +89,7 @@ def read_checkpoint(source: str | Path) -> Checkpoint:
             raise UserError(f"{source} is refused: loading it would run stored code ({named[1]}).") from None
         raise UserError(f"{source} is not a PyTorch checkpoint of plain data.") from None
     except (RuntimeError, EOFError, OSError, LookupError, ValueError, SafetensorError) as error:
-        raise UserError(f"The checkpoint {source} is truncated, damaged or out of reach: {error}") from None
+        raise UserError(f"The checkpoint {source} is truncated, damaged or unreadable: {error}") from None
 
     checkpoint = content if isinstance(content, dict) and "state_dict" in content else {"state_dict": content}
     weights = checkpoint["state_dict"]

@@ -1,5 +1,6 @@
 """Finding a config, and the changes to it that must reach several keys at once."""
 
+import copy
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from mmengine import Config, DictAction
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.letterbox import check_size
+from tcsn_yolo.passwords import hide_passwords
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs; a checkout has them at its top level.
@@ -80,6 +82,22 @@ def _sections(node: Any) -> Iterator[dict[str, Any]]:
         yield node
         for child in node.values():
             yield from _sections(child)
+
+
+def without_passwords(cfg: Config) -> Config:
+    """A copy that can be shown and saved: its addresses have no login or query."""
+
+    def clean(node: Any) -> Any:
+        if isinstance(node, Mapping):
+            return {key: clean(child) for key, child in node.items()}
+        if type(node) in (list, tuple):
+            return type(node)(map(clean, node))
+        return hide_passwords(node, keep_paths=True) if isinstance(node, str) and "://" in node else node
+
+    cleaned = copy.deepcopy(cfg)
+    for key in cfg:
+        cleaned[key] = clean(cleaned[key])
+    return cleaned
 
 
 def flatten(node: Any, prefix: str) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmdet.evaluation import DumpDetResults
 from mmengine.evaluator import BaseMetric
 from mmyolo.registry import METRICS
@@ -27,6 +28,12 @@ class SmokeMetric(BaseMetric):
         self.score_threshold = score_threshold
         self.frames: list[ScoredFrame] = []
         self.unlisted: list[ScoredFrame] = []
+
+    def names(self) -> list[str]:
+        """The keys that an evaluation will give."""
+        nothing = Detections(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
+        blank = ScoredFrame(Path(), LabelledImage("", 1, 1, ()), nothing)
+        return [f"{self.prefix}/{name}" for name in evaluate([blank], ["any"], self.score_threshold)[0]]
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         classes = self.dataset_meta["classes"]

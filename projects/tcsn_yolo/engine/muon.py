@@ -20,6 +20,13 @@ _NARROWEST = 8
 class MuonAdamW(torch.optim.AdamW):
     """Takes AdamW's arguments."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # AdamW looks for a count of steps in every parameter's state, also in those that it never steps.
+        for own in state["state"].values():
+            if own:
+                own.setdefault("step", torch.zeros(()))
+        super().__setstate__(state)
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         hidden = []

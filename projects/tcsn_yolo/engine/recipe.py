@@ -14,6 +14,7 @@ from tcsn_yolo.errors import UserError
 Recipe = dict[str, str]
 
 _ANNOTATIONS = "training annotations"
+_HISTORY = "dataset.history"
 _NETWORK = ("model.type", "model.size", "model.data_preprocessor.", "model.backbone.", "model.neck.")
 _TRAINING_ONLY = ("init_cfg", "frozen_stages", "norm_eval", "non_blocking")
 
@@ -32,6 +33,7 @@ def describe_run(cfg: Config, prepared: PreparedSet, seed: int) -> Recipe:
             {key: loader.dataset.get(key) for key in ("size", "more_splits", "unlisted")},
             "dataset",
         ),
+        **flatten(loader.dataset.get("history", True), _HISTORY),
         **flatten(cfg.optim_wrapper.optimizer, "optimizer"),
         **flatten(cfg.get("param_scheduler"), "param_scheduler"),
         **flatten(cfg.model, "model"),
@@ -45,6 +47,11 @@ def _digest(path: Path) -> str:
 def was_trained_on(stored: Recipe, prepared: PreparedSet) -> bool:
     path = prepared.annotation_file("train")
     return path.is_file() and stored.get(_ANNOTATIONS) == _digest(path)
+
+
+def was_trained_on_stills(stored: Recipe) -> bool:
+    """Such a model has not learned to use history, so it is never given any."""
+    return stored.get(_HISTORY) == "false"
 
 
 def trained_splits(stored: Recipe) -> list[str]:

@@ -26,8 +26,10 @@ from tcsn_yolo.engine.checkpoints import (
     read_checkpoint,
     write_checkpoint,
 )
-from tcsn_yolo.engine.hooks.history import HISTORY
+from tcsn_yolo.engine.hooks.history import CURVES_FILE, HISTORY, HISTORY_FILE
+from tcsn_yolo.engine.stills import check_times
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.passwords import hide_in_record, hide_passwords
 
 
 @RUNNERS.register_module()
@@ -37,6 +39,8 @@ class SmokeRunner(Runner):
     _built = itertools.count()
 
     def __init__(self, *, experiment_name: str | None = None, **kwargs: Any) -> None:
+        # The config is logged and saved. The parts are built from the other arguments.
+        kwargs["cfg"] = config.without_passwords(kwargs["cfg"])
         # MMEngine shares one log and history between the Runners of a name, and names them by the second.
         super().__init__(experiment_name=f"{experiment_name or 'run'}-{next(self._built)}", **kwargs)
 
@@ -60,7 +64,7 @@ class SmokeRunner(Runner):
     def report(self, message: str) -> None:
         """Tells the user, and the log."""
         self.logger.info(message)
-        print(message, flush=True)
+        print(hide_passwords(message, keep_paths=True), flush=True)
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         hardware.join_process_group(self.launcher, **env_cfg.get("dist_cfg", {}))
@@ -72,6 +76,7 @@ class SmokeRunner(Runner):
         logger = super().build_logger(*args, **kwargs)
         # MMEngine's hundreds of start-up lines go to the log file alone.
         for handler in logger.handlers:
+            handler.addFilter(hide_in_record)
             if not isinstance(handler, logging.FileHandler):
                 handler.setLevel(max(handler.level, logging.WARNING))
                 # It also warns of each parameter that a config freezes on purpose.
@@ -84,8 +89,13 @@ class SmokeRunner(Runner):
         return super().build_visualizer(visualizer)
 
     def dump_config(self) -> None:
-        if self.is_training:
+        # A run that is resumed here keeps its first config, which may be the file that was given.
+        if self.is_training and not self._saved_config.exists():
             super().dump_config()
+
+    @property
+    def _saved_config(self) -> Path:
+        return Path(self.work_dir, Path(self.cfg.filename or f"{self.timestamp}.py").name)
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         model = hardware.prepare_model(model, self.dtype)
@@ -130,6 +140,7 @@ class SmokeRunner(Runner):
 
     def train(self) -> nn.Module:
         folder = Path(self.work_dir)
+        check_times(self.cfg.train_dataloader.dataset)
         if self._resume and self._load_from is None:
             if not (checkpoints := epoch_checkpoints(folder)):
                 raise work_dir.nothing_to_resume(folder)
@@ -137,7 +148,8 @@ class SmokeRunner(Runner):
         resumed_from = Path(str(self._load_from)) if self._resume else None
         # No process may write before all have chosen their checkpoint.
         barrier()
-        with work_dir.hold(folder, resumed_from=resumed_from) if is_main_process() else nullcontext():
+        written = [self._saved_config.name, HISTORY_FILE, CURVES_FILE]
+        with work_dir.hold(folder, written, resumed_from) if is_main_process() else nullcontext():
             self.is_training = True
             try:
                 return super().train()
@@ -149,10 +161,6 @@ class SmokeRunner(Runner):
         if self.cfg.get("print_metrics", True):
             self.report("  ".join(f"{name}: {value:.3f}" for name, value in metrics.items()))
         return metrics
-
-    def load_or_resume(self) -> None:
-        super().load_or_resume()
-        self.dump_config()
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
         super().resume(filename, *args, **kwargs)
@@ -178,10 +186,13 @@ class SmokeRunner(Runner):
                 raise UserError(
                     f"Class names do not match: {filename} has {classes}, the data {self.classes}."
                 )
-        self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         if is_starting_point:
             self.report(weights.load_starting_point(self.detector, checkpoint["state_dict"], filename))
+            # Hooks that keep a copy of the model, as EMAHook does, need weights that fit it.
+            fitted = {**checkpoint, "state_dict": self.detector.state_dict()}
+            self.call_hook("after_load_checkpoint", checkpoint=fitted)
         else:
+            self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
             weights.load_all(self.detector, checkpoint["state_dict"], filename)
         self._has_loaded = True
         return checkpoint
@@ -199,7 +210,7 @@ class SmokeRunner(Runner):
                 "trained_on": str(self.train_dataloader.dataset.prepared.root.resolve()),
                 "recipe": self._describe_run(),
             },
-            "state_dict": {name: tensor.cpu() for name, tensor in self.detector.state_dict().items()},
+            "state_dict": self.detector.state_dict(),
         }
         if save_optimizer:
             history = {HISTORY: self.message_hub.get_info(HISTORY, [])}
@@ -209,7 +220,13 @@ class SmokeRunner(Runner):
             ]
             checkpoint["message_hub"] = {"log_scalars": {}, "runtime_info": history, "resumed_keys": {}}
         self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        checkpoint["state_dict"] = {name: tensor.cpu() for name, tensor in checkpoint["state_dict"].items()}
+        if not save_optimizer:
+            # EMAHook has put its average in state_dict. The rest only serves to resume.
+            checkpoint.pop("ema_state_dict", None)
         write_checkpoint(Path(out_dir, filename), checkpoint)
+        # Not sooner, or a start that fails would leave a file that keeps the next one out.
+        self.dump_config()
 
     def _describe_run(self) -> recipe.Recipe:
         return recipe.describe_run(self.cfg, self.train_dataloader.dataset.prepared, self.seed)

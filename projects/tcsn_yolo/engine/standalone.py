@@ -32,7 +32,7 @@ def write_standalone(cfg: Config, folder: Path, gpus: int) -> Path:
     # With the classes written in, MMDetection's init_detector builds the right head.
     if "metainfo" not in dataset and prepared.annotation_file(dataset.split).is_file():
         config.set_classes(cfg, prepared.read(dataset.split).classes)
-    path, text = folder / f"{standalone_name(cfg, gpus)}.py", cfg.pretty_text
+    path, text = folder / f"{standalone_name(cfg, gpus)}.py", config.without_passwords(cfg).pretty_text
     if path.exists() and path.read_text(encoding="utf-8") != text:
         raise UserError(f"{path} exists, with other settings. Remove it, or choose another --out.")
     write_text(path, text)

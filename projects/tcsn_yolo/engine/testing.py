@@ -13,6 +13,7 @@ from tcsn_yolo.engine import config, recipe
 from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
 from tcsn_yolo.engine.metric import DumpListed
 from tcsn_yolo.engine.runner import SmokeRunner
+from tcsn_yolo.engine.stills import use_stills
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport, default_folder
 from tcsn_yolo.preparation.audit import has_near_twin, training_images
@@ -49,8 +50,8 @@ def test(
     if any(row.label == "clear" for row in rows):
         # The operators' metrics need whole sequences.
         dataset.unlisted = ["clear", "unlabelled", "smoke"]
-    if dataset.type == "SequenceDataset":
-        dataset.history = history
+    if not history or recipe.was_trained_on_stills(stored["meta"].get("recipe", {})):
+        use_stills(cfg)
     work_dir = work_dir or default_folder(Path(checkpoint), prepared, dataset.split, history)
     cfg.work_dir = str(work_dir)
 

@@ -39,6 +39,6 @@ def train(cfg: Config) -> Path:
 
 def _default_work_dir(cfg: Config) -> Path:
     name = Path(cfg.filename).stem
-    if not cfg.get("resume"):
+    if not cfg.get("resume") or "://" in str(cfg.get("load_from")):
         return new_work_dir(name)
     return Path(cfg.load_from).parent if cfg.get("load_from") else latest_work_dir(name)

@@ -1,7 +1,7 @@
 """Choosing and holding a run's folder, so that no run overwrites another."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -46,8 +46,11 @@ def nothing_to_resume(work_dir: Path) -> UserError:
 
 
 @contextmanager
-def hold(work_dir: Path, *, resumed_from: Path | None) -> Iterator[None]:
-    """Keeps other runs out of the folder. Refuses one that holds a run, unless that is being resumed."""
+def hold(work_dir: Path, written: Sequence[str], resumed_from: Path | None) -> Iterator[None]:
+    """Keeps other runs out of the folder.
+
+    Refuses one that holds a run or any of the files to be `written`, unless that run is being resumed.
+    """
     lock = FileLock(work_dir / ".lock", timeout=0)
     try:
         lock.acquire()
@@ -57,6 +60,8 @@ def hold(work_dir: Path, *, resumed_from: Path | None) -> Iterator[None]:
         continues_here = resumed_from is not None and resumed_from.parent.resolve() == work_dir.resolve()
         if any(work_dir.glob("*.pth")) and not continues_here:
             raise UserError(f"{work_dir} holds an earlier run. Add --resume, or choose another --work-dir.")
+        if not continues_here and (taken := [name for name in written if (work_dir / name).exists()]):
+            raise UserError(f"Training would overwrite {work_dir / taken[0]}. Choose another --work-dir.")
         for leftover in work_dir.glob(f"{STAGING_PREFIX}*"):
             shutil.rmtree(leftover)
         yield

@@ -17,6 +17,7 @@ from tcsn_yolo.experiments import figures, tables
 from tcsn_yolo.experiments.runs import Run, finish_runs
 from tcsn_yolo.experiments.suites import PAPER_ON_FIGLIB, TCSN, Paper, Row
 from tcsn_yolo.files import write_json
+from tcsn_yolo.passwords import hide_passwords
 
 FORMAT_VERSION = 1
 # The paper counts FLOPs on a square; latency is taken on a camera's frame.
@@ -62,7 +63,7 @@ class Benchmark:
                 (row.config, *(["--cfg-options", *options] if options else [])),
                 (f"--epochs={self.epochs}", f"--seed={seed}", *self.training_arguments),
                 {
-                    **recipe.describe_run(cfg, PreparedSet(self.data), seed),
+                    **recipe.describe_run(config.without_passwords(cfg), PreparedSet(self.data), seed),
                     "flags": list(self.training_arguments),
                 },
             )
@@ -115,7 +116,10 @@ class Benchmark:
             "size": self.size,
             "epochs": self.epochs,
             "trained_on": self.data.resolve().name,
-            "options": [*self.training_arguments, *self.cfg_options],
+            "options": [
+                *self.training_arguments,
+                *(hide_passwords(o, keep_paths=True) for o in self.cfg_options),
+            ],
             "rows": entries,
         }
 

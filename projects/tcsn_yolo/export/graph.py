@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from tcsn_yolo.engine import config, cost, recipe, weights
 from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.inference.history import Floats
+from tcsn_yolo.inference.history import PLANES, Floats
+from tcsn_yolo.inference.letterbox import GREY
 from tcsn_yolo.inference.model_info import ModelInfo
 from tcsn_yolo.media.images import Pixels
 from tcsn_yolo.models import TemporalBackbone
@@ -42,10 +43,13 @@ class Graph(nn.Module):
             raise UserError(f"{type(self.detector.bbox_head).__name__} has no `candidates` method to export.")
         self.eval().requires_grad_(False)
         settings = cfg.model.test_cfg
+        is_temporal = isinstance(self.detector.backbone, TemporalBackbone)
+        on_stills = recipe.was_trained_on_stills(self.meta.get("recipe", {}))
+        self.blank_planes = PLANES - 3 if is_temporal and on_stills else 0
         self.info = ModelInfo(
             classes=classes,
             size=config.image_size(cfg),
-            history=isinstance(self.detector.backbone, TemporalBackbone),
+            history=is_temporal and not on_stills,
             min_score=cfg.test_evaluator.score_threshold,
             nms_iou=settings.get("nms", {}).get("iou_threshold"),
             most_detections=settings.max_per_img,
@@ -53,6 +57,8 @@ class Graph(nn.Module):
         )
 
     def forward(self, pixels: Tensor, content: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        if self.blank_planes:
+            pixels = nn.functional.pad(pixels.float(), (0, self.blank_planes), value=GREY)
         inputs = self.detector.data_preprocessor.normalise(pixels)
         if self.takes_content:
             boxes, scores = self.detector.candidates(inputs, content)

@@ -34,7 +34,7 @@ def download(repository: Repository, paths: Collection[str], target: Path) -> Pa
     target.mkdir(parents=True)
     archive = target / f"{repository.name.replace('/', '-')}.tar.gz"
     try:
-        _save(repository.url, archive)
+        save(repository.url, archive)
     except httpx2.HTTPError as error:
         raise UserError(
             f"Cannot download {repository.url}: {str(error) or type(error).__name__}.\n"
@@ -45,7 +45,7 @@ def download(repository: Repository, paths: Collection[str], target: Path) -> Pa
     return top
 
 
-def _save(url: str, path: Path) -> None:
+def save(url: str, path: Path) -> None:
     with httpx2.stream("GET", url, follow_redirects=True, timeout=_TIMEOUT_S) as response:
         if not response.is_success:
             raise httpx2.HTTPError(f"{response.status_code} {response.reason_phrase}")

@@ -1,6 +1,7 @@
 """When checkpoints are saved, and which are kept."""
 
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from mmyolo.registry import HOOKS
 
 from tcsn_yolo.engine.checkpoints import BEST, epoch_checkpoints
 from tcsn_yolo.engine.hooks.history import history
+from tcsn_yolo.engine.metric import SmokeMetric
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.coco import AP
 
@@ -22,14 +24,23 @@ class SafeCheckpointHook(Hook):
 
     An epoch is saved after its validation, and older ones are removed only then, so a kill at any moment
     leaves a state from which the run continues as if unbroken.
+
+    Args:
+        save_best: The metric whose highest value picks best.pth, with or without its prefix. "auto" is
+            AP50:95, and None keeps the latest validated epoch.
     """
 
     priority = "VERY_LOW"
 
-    def __init__(self, *, interval: int = 1, save_best: str = AP, max_keep_ckpts: int = 1) -> None:
+    def __init__(self, *, interval: int = 1, save_best: str | None = AP, max_keep_ckpts: int = 1) -> None:
         self.interval = interval
-        self.save_best = save_best
+        self.save_best = AP if save_best == "auto" else save_best or "epoch"
         self.max_keep_ckpts = max_keep_ckpts
+
+    def before_train(self, runner: Runner) -> None:
+        """A metric that will never come is refused now, where that costs nothing."""
+        if runner.val_loop and all(type(metric) is SmokeMetric for metric in runner.val_evaluator.metrics):
+            self._metric_among(["epoch", *(name for m in runner.val_evaluator.metrics for name in m.names())])
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any, outputs: Any) -> None:
         if not math.isfinite(outputs["loss"].item()):
@@ -52,11 +63,21 @@ class SafeCheckpointHook(Hook):
     @master_only
     def after_val(self, runner: Runner) -> None:
         if runner.is_training:
-            scores = [row[self.save_best] for row in history(runner) if self.save_best in row]
-            if not scores:
-                raise UserError(f"save_best is {self.save_best!r}, which is not among the metrics.")
+            try:
+                name = self._metric_among(history(runner)[-1])
+            except UserError:
+                self._save_epoch(runner)
+                raise
+            scores = [row[name] for row in history(runner) if name in row]
             if scores[-1] == max(scores) or not Path(runner.work_dir, BEST).exists():
                 runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False)
+
+    def _metric_among(self, names: Collection[str]) -> str:
+        scores = [name for name in names if "/" in name or name == "epoch"]
+        for name in scores:
+            if self.save_best in (name, name.partition("/")[2]):
+                return name
+        raise UserError(f"save_best is {self.save_best!r}. It must be auto or one of: {', '.join(scores)}.")
 
     @master_only
     def _save_epoch(self, runner: Runner) -> None:

@@ -14,6 +14,7 @@ from tcsn_yolo.evaluation.plots import plot_training
 from tcsn_yolo.files import write_json
 
 HISTORY = "history"
+HISTORY_FILE, CURVES_FILE = "history.json", "curves.png"
 
 
 def history(runner: Runner) -> list[dict[str, float]]:
@@ -52,5 +53,5 @@ class HistoryHook(Hook):
 
     @master_only
     def _write(self, runner: Runner) -> None:
-        write_json(Path(runner.work_dir, "history.json"), history(runner))
-        plot_training(history(runner), Path(runner.work_dir, "curves.png"))
+        write_json(Path(runner.work_dir, HISTORY_FILE), history(runner))
+        plot_training(history(runner), Path(runner.work_dir, CURVES_FILE))
