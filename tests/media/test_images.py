@@ -55,3 +55,14 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_twelve_bits_stored_in_sixteen_keep_their_brightness(tmp_path):
     content = cv2.imencode(".png", view(0).astype(np.uint16) << 4)[1].tobytes()
     assert np.array_equal(read_image(put(tmp_path / "a.png", content)), view(0))
+
+
+@pytest.mark.parametrize(
+    ("bits", "spot", "value"), [(12, 1, 65535), (12, 2, 30000), (10, 30, 65535), (16, 99, 65535)]
+)
+def test_hot_pixels_and_white_text_do_not_darken_the_rest(tmp_path, bits, spot, value):
+    deep, expected = view(0).astype(np.uint16) << bits - 8, view(0).copy()
+    deep[:spot, :spot], expected[:spot, :spot] = value, 255
+    assert np.array_equal(
+        read_image(put(tmp_path / "a.png", cv2.imencode(".png", deep)[1].tobytes())), expected
+    )

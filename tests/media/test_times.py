@@ -83,9 +83,9 @@ def test_exif_dates_obey_their_offset(tmp_path, offset, hours):
 @pytest.mark.parametrize(
     "pattern", ["cam_1402938475_{:04}", "20250701_120000_{:04}", "20250701_{:04}", "2025-07-01/{:06}"]
 )
-@pytest.mark.parametrize("count", [5, 130])
-def test_serial_and_running_numbers_are_no_times(pattern, count):
-    assert stated_times([Path(pattern.format(number) + ".jpg") for number in range(count)]) == {}
+@pytest.mark.parametrize("numbers", [range(5), range(130), range(340, 420)])
+def test_serial_and_running_numbers_are_no_times(pattern, numbers):
+    assert stated_times([Path(pattern.format(number) + ".jpg") for number in numbers]) == {}
 
 
 def test_a_running_number_is_no_zone():

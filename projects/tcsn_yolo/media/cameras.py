@@ -30,7 +30,7 @@ def camera_folder(file: Path, root: Path = Path()) -> Path:
     """
     root = root if file.parent.is_relative_to(root) else Path()
     kept, is_in_date = [], False
-    for name in file.parent.relative_to(root).parts if root.parts else file.parent.parts:
+    for name in file.parent.parts[len(root.parts) :]:
         is_in_date = bool(_DATE_FOLDER.fullmatch(name) or (is_in_date and _DATE_PIECE.fullmatch(name)))
         if not is_in_date and not is_container(name):
             kept.append(name)

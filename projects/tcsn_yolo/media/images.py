@@ -19,8 +19,15 @@ from tcsn_yolo.passwords import hide_passwords
 
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 256_000_000
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+# Pictures that are not read. They are looked for all the same, so that each can be named.
+_UNREAD_SUFFIXES = frozenset(
+    {".heic", ".heif", ".hif", ".avif", ".gif", ".jxl", ".jp2", ".ppm", ".pgm"}
+    | {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+)
+PICTURE_SUFFIXES = IMAGE_SUFFIXES | _UNREAD_SUFFIXES
 FIRST_SIDEWAYS_ORIENTATION = 5
+_HOT_PIXEL_SHARE = 0.001
 
 # With IMREAD_COLOR added, these give colour.
 _REDUCTIONS = (
@@ -103,6 +110,8 @@ def _decode_reduced(
 
 
 def read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() in _UNREAD_SUFFIXES:
+        raise ImageError(path, f"{path.suffix[1:].upper()} files are not read, so convert it to JPEG or PNG")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ImageError(path, f"the file is larger than {MAX_FILE_BYTES // 10**6} MB")
@@ -128,12 +137,19 @@ def _decode(path: Path | str, content: bytes, flags: int) -> Pixels:
     if pixels is None:
         raise ImageError(path, "it is truncated or damaged")
     if pixels.dtype == np.uint16:
-        # Cameras store 10, 12 or 14 bits in 16; dropping the low byte would leave them nearly black.
-        bits = next(bits for bits in (8, 10, 12, 14, 16) if int(pixels.max()) < 2**bits)
-        pixels = np.right_shift(pixels.astype(np.uint16), bits - 8)
+        pixels = _to_eight_bits(np.asarray(pixels, np.uint16))
     elif pixels.dtype != np.uint8:
         raise ImageError(path, f"its pixels are {pixels.dtype}, not 8 or 16 bit")
     return pixels.astype(np.uint8, copy=False)
+
+
+def _to_eight_bits(pixels: NDArray[np.uint16]) -> NDArray[np.uint16]:
+    """Cameras store 10, 12 or 14 bits in 16; dropping the low byte would leave them nearly black."""
+    # Neither hot pixels nor a clock drawn in full white say how many bits the sensor has.
+    white = np.count_nonzero(pixels >= 0xFF00)
+    allowed = white + _HOT_PIXEL_SHARE * pixels.size if 4 * white < pixels.size else 0
+    bits = next((bits for bits in (8, 10, 12, 14) if np.count_nonzero(pixels >= 2**bits) <= allowed), 16)
+    return np.minimum(pixels >> (bits - 8), 255).astype(np.uint16)
 
 
 def _read_header(path: Path | str, content: bytes) -> Image.Image:

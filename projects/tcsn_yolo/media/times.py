@@ -114,15 +114,21 @@ def _read(files: Sequence[Path], reader: Callable[[Path], Stamp | None]) -> dict
 
 def _dates_in_names(files: Sequence[Path]) -> dict[Path, datetime]:
     stamps = {file: stamp for file in files if (stamp := date_in_name(file))}
-    numbers = [stamp.number for stamp in stamps.values()]
     # 20240701_0001, 20240701_0002 and so on are a day's frames, unless they go on from 0059 to 0100.
-    is_counted = len(numbers) > 2 and numbers[:3] in ([0, 1, 2], [1, 2, 3])
-    if is_counted and (len(stamps) < len(files) or 100 not in numbers):
+    numbers = [stamp.number for stamp in stamps.values()]
+    if numbers[:3] in ([0, 1, 2], [1, 2, 3]) and 100 not in numbers:
+        return {}
+    shapes = {_shape(file) for file, stamp in stamps.items() if stamp.number is not None}
+    if sum(file not in stamps and _shape(file) in shapes for file in files) > len(stamps) / 10:
         return {}
     if any(stamp.is_numbered for stamp in stamps.values()):
         # Among -0099 and -0101, -0100 is no zone.
         return {file: stamp.time.replace(tzinfo=None) for file, stamp in stamps.items()}
     return {file: stamp.time for file, stamp in stamps.items()}
+
+
+def _shape(file: Path) -> str:
+    return re.sub(r"\d", "0", str(file))
 
 
 def _written(file: Path) -> float:
