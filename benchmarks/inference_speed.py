@@ -31,7 +31,7 @@ from tcsn_yolo.detections import Detections, touching
 from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
 from tcsn_yolo.inference import shipped
 from tcsn_yolo.inference.engines import has_bf16
-from tcsn_yolo.inference.predict import RESULTS
+from tcsn_yolo.inference.predict_files import RESULTS
 
 # Twice the best AP50 that we have seen from a peer on the camera split (docs/performance.md).
 LOWEST_AP50 = 2 * 11.7

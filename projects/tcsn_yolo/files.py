@@ -1,16 +1,21 @@
-"""Writing files safely: a crash never leaves half of one, and text in a CSV stays text."""
+"""Writing files safely: none is left half written, none of the user's is replaced, and text stays text."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+
+from tcsn_yolo.errors import UserError
 
 WORK_ROOT = Path("work_dirs")
 STAGING_PREFIX = ".partial-"
+_LEDGER = ".tcsn-yolo-written"
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-+=@\t\r]")
 
@@ -30,9 +35,53 @@ def atomic_path(target: Path, durable: bool = True) -> Iterator[Path]:
         if durable and partial.is_file():
             with partial.open("r+b") as written:
                 os.fsync(written.fileno())
+        if partial.is_file() and (ledger := target.with_name(_LEDGER)).is_file():
+            with ledger.open("ab") as entries:
+                entries.write(_fingerprint(partial) + b"\n")
         partial.replace(target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def claim(targets: Iterable[Path], option: str) -> None:
+    """Refuses targets that are the user's files, and has `atomic_path` note from now on which are ours.
+
+    Args:
+        option: The command's option that chooses another folder.
+    """
+    targets = list(targets)
+    ours = written_by_us(targets)
+    if taken := [path for path in targets if os.path.lexists(path) and path not in ours]:
+        more = f" and {len(taken) - 1} more files" if len(taken) > 1 else ""
+        raise UserError(
+            f"This would overwrite {taken[0]}{more}, which no earlier run is known to have written. "
+            f"Choose another {option}."
+        )
+    for folder in {path.parent for path in targets}:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _LEDGER).touch()
+
+
+def written_by_us(files: Iterable[Path]) -> set[Path]:
+    """Those that were written into a claimed folder, and have not been changed since."""
+
+    @cache
+    def entries(ledger: Path) -> set[bytes]:
+        return set(ledger.read_bytes().split()) if ledger.is_file() else set()
+
+    return {
+        file
+        for file in files
+        if file.is_file() and (known := entries(file.with_name(_LEDGER))) and _fingerprint(file) in known
+    }
+
+
+def _fingerprint(file: Path) -> bytes:
+    digest = hashlib.sha256(os.fsencode(file.name))
+    with file.open("rb") as content:
+        while chunk := content.read(2**20):
+            digest.update(chunk)
+    return digest.hexdigest()[:32].encode()
 
 
 def write_text(target: Path, text: str) -> None:

@@ -1,15 +1,18 @@
 import json
 import os
+from datetime import timezone
 
 import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from tests.sequences import PATCH, START, jpeg, red_detector, view, write_camera
+from tests.sequences import PATCH, START, find_red, jpeg, red_detector, view, write_camera
+from tests.videos import write_video
 
 from tcsn_yolo.cli import main
 from tcsn_yolo.detections import touching
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference.letterbox import GREY
 from tcsn_yolo.inference.predict import predict
 from tcsn_yolo.media.times import in_time_order
 
@@ -18,12 +21,9 @@ def lines(out):
     return [json.loads(line) for line in (out / "detections.jsonl").read_text().splitlines()]
 
 
-def write_video(path, patches):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 5, (128, 96))
-    for moment, patch in enumerate(patches):
-        writer.write(view(0, moment, patch))
-    writer.release()
-    return path
+def write_fire(path, patches):
+    frames = (view(0, moment, patch) for moment, patch in enumerate(patches))
+    return write_video(path, frames, rate=5, codec="mjpeg" if path.suffix == ".avi" else "libx264")
 
 
 def test_a_folder_gives_a_line_and_a_picture_a_frame_and_skips_a_bad_file(tmp_path, capsys):
@@ -59,8 +59,65 @@ def test_sources_are_never_drawn_over(tmp_path):
     assert frame.read_bytes() == before
 
 
+@pytest.mark.parametrize("out", ["south", "north/keep"])
+@pytest.mark.parametrize("name", ["IMG_0.jpg", "fire.mp4", "detections.jsonl"])
+def test_only_what_predict_wrote_is_replaced(tmp_path, out, name):
+    north, out = tmp_path / "north", tmp_path / out
+    north.mkdir()
+    (north / "IMG_0.jpg").write_bytes(jpeg(view()))
+    write_fire(north / "fire.mp4", [None] * 2)
+    out.mkdir()
+    for _ in ("in a folder of the user's", "in place of an earlier result"):
+        (out / name).write_bytes(mine := jpeg(view(1)))
+        with pytest.raises(UserError, match=f"would overwrite .*{name}"):
+            predict(red_detector(), [north], out)
+        assert (out / name).read_bytes() == mine
+        (out / name).unlink()
+        for _ in range(2):
+            assert predict(red_detector(), [north], out) == (3, 0, 0)
+
+
+def test_the_users_pictures_in_an_inner_out_folder_are_searched(tmp_path):
+    write_camera(tmp_path / "keep", [PATCH])
+    for _ in range(2):
+        assert predict(red_detector(), [tmp_path], tmp_path / "keep") == (1, 1, 0)
+
+
+def test_other_formats_are_read_or_counted_and_named(tmp_path, capsys):
+    write_video(tmp_path / "a.MTS", [view(patch=PATCH)] * 2, kind="mpegts")
+    for name in ("b.HEIC", "c.avif", "d.gif"):
+        (tmp_path / name).write_bytes(b"")
+    assert predict(red_detector(), [tmp_path], tmp_path / "out") == (2, 2, 3)
+    assert "b.HEIC: HEIC files are not read" in capsys.readouterr().err
+
+
+def test_each_camera_of_a_folder_has_its_own_history_across_days(tmp_path):
+    for day, time in (("2024-07-01", "20240701_235930"), ("2024-07-02", "20240702_000030")):
+        (tmp_path / day).mkdir()
+        for camera, name in enumerate(("east", "north")):
+            (tmp_path / day / f"{name}_{time}.jpg").write_bytes(jpeg(view(camera, int(day[-1]))))
+    planes = []
+
+    def engine(pixels, content):
+        planes.append(bool((pixels[..., 3:] != GREY).any()))
+        return find_red(pixels[..., :3], content)
+
+    options = {"sequence": True, "zone": timezone.utc, "draw": False}
+    predict(red_detector(engine, history=True), [tmp_path], tmp_path, **options)
+    assert [line["time"] for line in lines(tmp_path)] == [1719878370, 1719878430] * 2
+    assert sum(planes) == 2
+
+
+@pytest.mark.parametrize("interval", [None, 60])
+def test_a_time_lapse_asks_for_its_interval(tmp_path, capsys, interval):
+    video = write_fire(tmp_path / "fire.mp4", [None] * 5)
+    predict(red_detector(history=True), [video], tmp_path, interval=interval, draw=False)
+    assert ("--interval" in capsys.readouterr().err) == (interval is None)
+    assert lines(tmp_path)[-1]["time"] == 4 * (interval or 0.2)
+
+
 def test_video_is_one_camera_and_a_cut_one_keeps_its_frames(tmp_path, capsys):
-    video = write_video(tmp_path / "fire.avi", [None] * 10 + [PATCH] * 20)
+    video = write_fire(tmp_path / "fire.avi", [None] * 10 + [PATCH] * 20)
     assert predict(red_detector(), [video], tmp_path / "out") == (30, 20, 0)
     assert [(line["frame"], line["time"]) for line in lines(tmp_path / "out")] == [
         (n, n / 5) for n in range(30)

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from tcsn_yolo.engine.config import load_config
     from tcsn_yolo.export.exporting import export
 
-    as_openvino, source = args.format == "openvino", Path(args.checkpoint)
+    as_openvino, source = args.format == "openvino", Path(args.checkpoint.partition("?")[0])
     name = source.stem + "_int8" * args.int8 + ("_openvino" if as_openvino else ".onnx")
     export(
         load_config(args.config, args.cfg_options),

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--min-score", type=options.share, help="leave out weaker detections (default: the model's)"
     )
     parser.add_argument(
-        "--sequence", action="store_true", help="each folder is one fixed camera, in time order"
+        "--sequence", action="store_true", help="the images are cameras' frames: take them in time order"
     )
     parser.add_argument(
         "--interval",
@@ -24,11 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the time between frames, if the files or a time-lapse do not say; implies --sequence",
     )
+    options.add_timezone(parser)
     parser.add_argument("--no-draw", action="store_true", help="write only detections.jsonl")
 
 
 def run(args: argparse.Namespace) -> int:
-    from tcsn_yolo.inference.predict import RESULTS, predict
+    from tcsn_yolo.inference.predict import predict
+    from tcsn_yolo.inference.predict_files import RESULTS
 
     summary = predict(
         options.load_model(args, args.min_score),
@@ -36,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
         args.out,
         sequence=args.sequence or bool(args.interval),
         interval=args.interval,
+        zone=args.timezone,
         draw=not args.no_draw,
     )
     skipped = f"; {summary.bad_files} files could not be read" if summary.bad_files else ""

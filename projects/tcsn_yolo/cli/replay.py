@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tcsn_yolo.alarms.evidence import THRESHOLD, WEAKEST_SCORE
     from tcsn_yolo.evaluation.alarm_replay import look, report
-    from tcsn_yolo.evaluation.report import default_folder
+    from tcsn_yolo.evaluation.places import REPLAY_FILES, results_folder
 
     prepared = PreparedSet(args.data)
+    folder = results_folder(args.work_dir, REPLAY_FILES, Path(args.model), prepared, args.split)
     seen = look(options.load_model(args, WEAKEST_SCORE, thorough=True), prepared, args.split)
-    folder = args.work_dir or default_folder(Path(args.model), prepared, args.split)
     report(seen, THRESHOLD if args.threshold is None else args.threshold, folder)

@@ -61,7 +61,7 @@ def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
 
 def _test_export(args: argparse.Namespace, model: str) -> "TestReport":
     from tcsn_yolo.api import load
-    from tcsn_yolo.evaluation.report import default_folder
+    from tcsn_yolo.evaluation.places import TEST_FILES, results_folder
     from tcsn_yolo.evaluation.scoring import score_detector
 
     if args.out or args.launcher != "none":
@@ -73,7 +73,7 @@ def _test_export(args: argparse.Namespace, model: str) -> "TestReport":
         dataset = options.configure_run(args).test_dataloader.dataset
         root, split = Path(dataset.data_root), dataset.split
     prepared, split, history = PreparedSet(root), args.split or split, not args.no_history
-    folder = args.work_dir or default_folder(Path(model), prepared, split, history)
+    folder = results_folder(args.work_dir, TEST_FILES, Path(model), prepared, split, history)
     report = score_detector(load(model), prepared, split, folder, history=history, size=args.image_size)
     report.save()
     return report

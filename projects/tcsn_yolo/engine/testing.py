@@ -15,7 +15,8 @@ from tcsn_yolo.engine.metric import DumpListed
 from tcsn_yolo.engine.runner import SmokeRunner
 from tcsn_yolo.engine.stills import use_stills
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport, default_folder
+from tcsn_yolo.evaluation.places import TEST_FILES, results_folder
+from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport
 from tcsn_yolo.preparation.audit import has_near_twin, training_images
 
 
@@ -52,7 +53,7 @@ def test(
         dataset.unlisted = ["clear", "unlabelled", "smoke"]
     if not history or recipe.was_trained_on_stills(stored["meta"].get("recipe", {})):
         use_stills(cfg)
-    work_dir = work_dir or default_folder(Path(checkpoint), prepared, dataset.split, history)
+    work_dir = results_folder(work_dir, TEST_FILES, Path(checkpoint), prepared, dataset.split, history)
     cfg.work_dir = str(work_dir)
 
     runner = SmokeRunner.from_cfg(cfg)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
-from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
@@ -16,7 +16,6 @@ from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, read_sequences
-from tcsn_yolo.evaluation.plots import save_figure
 from tcsn_yolo.files import write_json
 from tcsn_yolo.inference.detector import Detector
 from tcsn_yolo.inference.look import Look
@@ -106,8 +105,11 @@ def report(seen: Seen, threshold: float, folder: Path) -> None:
     for file in chosen.false_alarms:
         print(f"  false alarm: {file}")
     write_json(folder / "replay.json", [asdict(outcome) for outcome in outcomes])
-    _plot(outcomes, folder / "trade_off.png")
-    print(f"replay.json and trade_off.png are in {folder}")
+    if find_spec("matplotlib") and find_spec("pycocotools"):
+        _plot(outcomes, folder / "trade_off.png")
+        print(f"replay.json and trade_off.png are in {folder}")
+    else:
+        print(f"replay.json is in {folder}. The full install also draws trade_off.png.")
 
 
 def _minutes(delay: float | None) -> str:
@@ -115,6 +117,10 @@ def _minutes(delay: float | None) -> str:
 
 
 def _plot(outcomes: Iterable[Outcome], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from tcsn_yolo.evaluation.plots import save_figure
+
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
     # Thresholds with one result share a point, named for the highest.

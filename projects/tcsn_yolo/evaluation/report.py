@@ -8,13 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from tcsn_yolo.data.frames import Frame
-from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.coco import NO_BOXES, ScoredFrame, coco_results, evaluate
 from tcsn_yolo.evaluation.fires import describe_delays
 from tcsn_yolo.evaluation.operators import OperatorResults, judge, smoke_score, top_score
 from tcsn_yolo.evaluation.plots import plot_precision_recall
-from tcsn_yolo.files import WORK_ROOT, write_json
+from tcsn_yolo.files import claim, write_json
 from tcsn_yolo.media.drawing import contact_sheet, draw_boxes, draw_detections
 from tcsn_yolo.media.images import Pixels, read_image, write_image
 from tcsn_yolo.workers import map_files
@@ -36,13 +34,6 @@ def draw_frame(frame: ScoredFrame, classes: Sequence[str], min_score: float) -> 
     labelled = [box.corners for box in frame.truth.boxes]
     pixels = draw_boxes(read_image(frame.path), labelled, [""] * len(labelled), _LABELLED_COLOUR)
     return draw_detections(pixels, frame.found.above(min_score), classes)
-
-
-def default_folder(model: Path, prepared: PreparedSet, split: str, history: bool = True) -> Path:
-    """Beside the model, if that is a file of the user's."""
-    kind = "_onnx" * (model.suffix == ".onnx")
-    name = f"{model.stem}{kind}_{prepared.root.resolve().name}_{split}{'' if history else '_still'}"
-    return (model.parent if model.exists() else WORK_ROOT) / name
 
 
 class TestReport:
@@ -89,8 +80,7 @@ class TestReport:
 
     def save_pictures(self, folder: Path) -> None:
         """Draws every frame, under its own name."""
-        if any((folder / frame.truth.file).resolve() == frame.path.resolve() for frame in self.frames):
-            raise UserError(f"Drawing into {folder} would overwrite the data set's images.")
+        claim((folder / frame.truth.file for frame in self.frames), "--show-dir")
         list(map_files(lambda frame: write_image(folder / frame.truth.file, self._draw(frame)), self.frames))
 
     def _draw(self, frame: ScoredFrame) -> Pixels:

@@ -50,6 +50,8 @@ def export(
         raise UserError(f"{out} exists. Remove it, or choose another --out.")
     if not as_openvino and out.suffix != ".onnx":
         raise UserError(f"--out must end in .onnx, not {out.name}.")
+    if out.is_file() and b"tcsn_yolo" not in out.read_bytes():
+        raise UserError(f"This would overwrite {out}, which is not an earlier export. Choose another --out.")
     graph = Graph(cfg, checkpoint)
     graph.info = replace(
         graph.info,

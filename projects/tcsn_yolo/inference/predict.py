@@ -1,11 +1,11 @@
 """Detecting in images, folders and videos, into detections.jsonl and drawn copies."""
 
 import json
-import os
-from collections import defaultdict
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +17,13 @@ from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import atomic_path
 from tcsn_yolo.inference.camera import Camera
 from tcsn_yolo.inference.detector import Detector, Scaled
+from tcsn_yolo.inference.predict_files import RESULTS, check_results, claim_drawn, common_folder, list_files
+from tcsn_yolo.media.cameras import by_camera
 from tcsn_yolo.media.drawing import draw_detections
-from tcsn_yolo.media.folders import find_files
-from tcsn_yolo.media.images import IMAGE_SUFFIXES, Pixels, read_image, write_image
-from tcsn_yolo.media.times import in_time_order, name_order
-from tcsn_yolo.media.video import VIDEO_SUFFIXES, Video, VideoWriter, is_video, open_video
+from tcsn_yolo.media.images import Pixels, read_image, write_image
+from tcsn_yolo.media.times import PaceError, check_pace, in_time_order
+from tcsn_yolo.media.video import Video, VideoWriter, is_video, open_video
 from tcsn_yolo.workers import map_ahead
-
-RESULTS = "detections.jsonl"
 
 Line = dict[str, Any]
 
@@ -35,7 +34,7 @@ class Summary(NamedTuple):
     bad_files: int
 
 
-class _Shot(NamedTuple):
+class _Image(NamedTuple):
     path: Path
     camera: Camera | None = None
     seconds: float = 0.0
@@ -48,17 +47,22 @@ def predict(
     *,
     sequence: bool = False,
     interval: float | None = None,
+    zone: tzinfo | None = None,
     draw: bool = True,
 ) -> Summary:
     """A file that cannot be read is reported and skipped.
 
     Args:
-        sequence: The images of each folder are one camera, in time order.
+        sequence: The images are cameras' frames, which are told apart by folder and name, and put in order.
         interval: The seconds between frames, in place of the files' or the video's own times.
+        zone: That of the names and EXIF dates that state none; by default, this machine's.
     """
-    files = _list_files(sources, out)
-    job = _Job(detector, _drawn_paths(files, sources, out) if draw else {}, interval)
+    files, base = list_files(sources, out), common_folder(sources)
     images = [file for file in files if not is_video(file)]
+    cameras = by_camera(images) if sequence else {}
+    timed = {str(key): in_time_order(own, interval, zone) for key, own in cameras.items()}
+    check_results(out)
+    job = _Job(detector, claim_drawn(files, base, out) if draw else {}, interval)
     out.mkdir(parents=True, exist_ok=True)
     console = Console(stderr=True)
     progress = Progress(
@@ -70,7 +74,8 @@ def predict(
     frames = with_detections = bad_files = 0
     with (out / RESULTS).open("w", encoding="utf-8", buffering=1) as results, progress:
         task = progress.add_task("frames", total=len(files) if images == files else None)
-        streams = [job.images(images, sequence), *(job.video(file) for file in files if is_video(file))]
+        stills = job.sequences(timed) if sequence else map(_Image, images)
+        streams = [job.images(stills), *(job.video(file) for file in files if is_video(file))]
         for line in (line for stream in streams for line in stream):
             progress.advance(task)
             if isinstance(line, UserError):
@@ -83,76 +88,44 @@ def predict(
     return Summary(frames, with_detections, bad_files)
 
 
-def _list_files(sources: Sequence[Path], out: Path) -> list[Path]:
-    files: list[Path] = []
-    for source in sources:
-        if not source.exists():
-            raise UserError(f"{source} does not exist. Live cameras are for `tcsn-yolo watch`.")
-        found = (
-            list(find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES, out)) if source.is_dir() else [source]
-        )
-        if not found:
-            raise UserError(f"{source} holds no images or videos.")
-        files += sorted(found, key=name_order)
-    return list(dict.fromkeys(files))
-
-
-def _drawn_paths(files: Sequence[Path], sources: Sequence[Path], out: Path) -> dict[Path, Path]:
-    """Copies keep their names, below the sources' common folder."""
-    folders = [os.path.abspath(source if source.is_dir() else source.parent) for source in sources]  # noqa: PTH100
-    base, drawn = os.path.commonpath(folders), {}
-    for file in files:
-        wanted = (".mp4", {".mp4"}) if is_video(file) else (".jpg", IMAGE_SUFFIXES)
-        drawn[file] = out / (
-            os.path.relpath(file, base) + ("" if file.suffix.lower() in wanted[1] else wanted[0])
-        )
-    if existing := {path.resolve() for path in drawn.values() if path.exists()}:
-        for file in files:
-            if file.resolve() in existing:
-                raise UserError(f"Drawing into {out} would overwrite {file}. Choose another --out.")
-    return drawn
-
-
 @dataclass(frozen=True)
 class _Job:
     detector: Detector
     drawn: dict[Path, Path]
     interval: float | None
 
-    def images(self, files: Sequence[Path], sequence: bool) -> Iterator[Line | UserError]:
-        def scale(shot: _Shot) -> tuple[_Shot, Scaled | UserError]:
+    def images(self, files: Iterator[_Image]) -> Iterator[Line | UserError]:
+        def scale(image: _Image) -> tuple[_Image, Scaled | UserError]:
             try:
-                return shot, self.detector.scale(shot.path)
+                return image, self.detector.scale(image.path)
             except UserError as error:
-                return shot, error
+                return image, error
 
-        def remembered() -> Iterator[tuple[_Shot, Scaled | UserError]]:
-            for shot, frame in map_ahead(scale, self._sequences(files) if sequence else map(_Shot, files)):
-                if shot.camera and isinstance(frame, Scaled):
-                    frame = shot.camera.remember(frame, shot.seconds).frame
-                yield shot, frame
+        def remembered() -> Iterator[tuple[_Image, Scaled | UserError]]:
+            for image, frame in map_ahead(scale, files):
+                if image.camera and isinstance(frame, Scaled):
+                    frame = image.camera.remember(frame, image.seconds).frame
+                yield image, frame
 
-        def finish(item: tuple[_Shot, Scaled | UserError]) -> Line | UserError:
-            shot, frame = item
+        def finish(item: tuple[_Image, Scaled | UserError]) -> Line | UserError:
+            image, frame = item
             if isinstance(frame, UserError):
                 return frame
             found = self.detector.find(frame)
             if self.drawn:
-                write_image(self.drawn[shot.path], self._draw(read_image(shot.path), found), durable=False)
-            return self._line(shot.path, found, **({"time": shot.seconds} if shot.camera else {}))
+                write_image(self.drawn[image.path], self._draw(read_image(image.path), found), durable=False)
+            return self._line(image.path, found, **({"time": image.seconds} if image.camera else {}))
 
         return map_ahead(finish, remembered())
 
-    def _sequences(self, files: Sequence[Path]) -> Iterator[_Shot]:
-        folders: dict[Path, list[Path]] = defaultdict(list)
-        for file in files:
-            folders[file.parent].append(file)
-        for group in folders.values():
+    def sequences(self, cameras: dict[str, list[tuple[float, Path]]]) -> Iterator[_Image]:
+        for name, timed in cameras.items():
+            self._mention_pace(name, [seconds for seconds, _ in timed])
             camera = self.detector.camera()
-            yield from (_Shot(file, camera, seconds) for seconds, file in in_time_order(group, self.interval))
+            yield from (_Image(file, camera, seconds) for seconds, file in timed)
 
     def video(self, path: Path) -> Iterator[Line | UserError]:
-        camera, failures = self.detector.camera(), []
+        camera, failures, times = self.detector.camera(), [], []
 
         def frames(video: Video) -> Iterator[tuple[float, Pixels, Scaled]]:
             try:
@@ -174,10 +147,21 @@ class _Job:
                     if self.drawn:
                         writer = writer or _open_writer(stack, self.drawn[path], rate)
                         writer.write(number / rate if self.interval else seconds, picture)
+                    times.append(seconds)
                     yield self._line(path, found, frame=number, time=round(seconds, 3))
         except UserError as error:
             failures.append(error)
+        if times:
+            self._mention_pace(path, times)
         yield from (UserError(f"Cannot read the video {path}: {error}.") for error in failures)
+
+    def _mention_pace(self, source: object, times: Sequence[float]) -> None:
+        """The frames are searched all the same, as stills are."""
+        try:
+            if self.detector.info.history:
+                check_pace(source, times)
+        except PaceError as error:
+            print(f"warning: {error}", file=sys.stderr)
 
     def _draw(self, pixels: Pixels, found: Detections) -> Pixels:
         return draw_detections(pixels, found, self.detector.classes)
