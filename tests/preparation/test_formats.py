@@ -79,7 +79,7 @@ def test_tables_as_spreadsheets_save_them(run, source, out, table):
         ("a.txt", "0 .5 .5 .1 .1 .9", "6 numbers"),
         ("a.txt", "0 nan .5 .1 .1", "not a number"),
         ("a.xml", "<annotation><object>", "not valid XML"),
-        ("a.xml", "<annotation><object><name>smoke</name></object></annotation>", "no bndbox/xmin"),
+        ("a.xml", "<annotation><object><name>smoke</name></object></annotation>", "no bndbox"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
         pytest.param("a.xml", " " * (MAX_LABEL_BYTES + 1), "larger than 1 MB", id="large"),
         ("notes.md", "", "holds no labels"),

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from tcsn_yolo.cli.options import add_timezone
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -36,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto (default) keeps the source's split, else splits by camera; a part's name takes all",
     )
+    add_timezone(parser)
     parser.add_argument("--seed", type=int, default=0, help="of the split (default: 0)")
     parser.add_argument(
         "--exclude-cameras-of", type=Path, metavar="DIR", help="leave out the cameras that this set trains on"
@@ -64,6 +67,7 @@ def run(args: argparse.Namespace) -> None:
         split=args.split,
         seed=args.seed,
         exclude_cameras_of=args.exclude_cameras_of,
+        timezone=args.timezone,
         copies=args.copies,
     )
     console = Console(stderr=True)

@@ -37,7 +37,7 @@ _COLUMNS = Columns({name: {name.replace("_", "")} for name in _NAMES}, required=
 def read_frames(path: Path) -> list[Frame]:
     """The rows in file order. Unknown columns are ignored."""
     frames: dict[str, Frame] = {}
-    for line, cells in read_table(path, _COLUMNS):
+    for line, cells in read_table(path, _COLUMNS).rows:
         try:
             frame = parse_frame({name: from_spreadsheet(cell) for name, cell in cells.items()})
         except ValueError as error:
@@ -47,6 +47,10 @@ def read_frames(path: Path) -> list[Frame]:
     return list(frames.values())
 
 
+def unknown_columns(path: Path) -> list[str]:
+    return list(read_table(path, _COLUMNS).unknown)
+
+
 def frames_of(prepared: PreparedSet, *splits: str) -> list[Frame]:
     """The rows of those parts; none if the set has no frames.csv."""
     path = prepared.frames_file
@@ -54,7 +58,10 @@ def frames_of(prepared: PreparedSet, *splits: str) -> list[Frame]:
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:
-    with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+    with (
+        atomic_path(path) as partial,
+        partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream,
+    ):
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(_NAMES)
         writer.writerows([to_spreadsheet(cell) for cell in astuple(frame)] for frame in frames)

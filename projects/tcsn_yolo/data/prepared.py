@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from tcsn_yolo.data.text import as_text, on_disk
 from tcsn_yolo.errors import UserError
 
 SPLITS = ("train", "val", "test")
@@ -116,7 +117,7 @@ def to_coco(classes: Sequence[str], images: Sequence[LabelledImage]) -> dict[str
         "info": {"tcsn_yolo_format": FORMAT_VERSION},
         "categories": [{"id": number, "name": name} for name, number in category_ids.items()],
         "images": [
-            {"id": number, "file_name": image.file, "width": image.width, "height": image.height}
+            {"id": number, "file_name": as_text(image.file), "width": image.width, "height": image.height}
             for number, image in enumerate(images, 1)
         ],
         "annotations": [
@@ -173,4 +174,4 @@ def inside_images(file_name: str) -> str:
     path = PurePosixPath(file_name.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts:
         raise ValueError(f"the file name {file_name} points outside images/")
-    return str(path)
+    return on_disk(str(path))

@@ -3,8 +3,9 @@
 import csv
 import io
 import math
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,19 @@ class LabelError(UserError):
 def printable(text: str) -> str:
     """Names come from other people's files, and must not steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def as_text(name: str) -> str:
+    """A file's name as a label file spells it. Under an ASCII locale, Python leaves its bytes undecoded."""
+    return name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
+def on_disk(name: str) -> str:
+    """The reverse of `as_text`."""
+    try:
+        return os.fsdecode(os.fsencode(name))
+    except UnicodeEncodeError:
+        return os.fsdecode(name.encode(errors="surrogateescape"))
 
 
 def read_bytes(path: Path, limit: int = MAX_LABEL_BYTES) -> bytes:
@@ -65,8 +79,12 @@ class Columns:
     headings: Mapping[str, Collection[str]]
     required: Collection[str]
 
+    @staticmethod
+    def plain(heading: str) -> str:
+        return re.sub(r"[\W_]", "", heading).lower()
+
     def positions(self, cells: list[str]) -> dict[str, list[int]]:
-        plain = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+        plain = list(map(self.plain, cells))
         found = {
             name: [index for index, cell in enumerate(plain) if cell in accepted]
             for name, accepted in self.headings.items()
@@ -78,8 +96,17 @@ class MissingHeaderError(LabelError):
     """A table of some other kind."""
 
 
-def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yields each row's line number and cells. Titles above the header, and blank rows, are skipped."""
+@dataclass(frozen=True)
+class Table:
+    columns: Collection[str]
+    unknown: Sequence[str]
+    """The headings of the other columns that hold anything."""
+    rows: Sequence[tuple[int, dict[str, str]]]
+    """Each row's line number and cells."""
+
+
+def read_table(path: Path, columns: Columns) -> Table:
+    """Titles above the header, and blank rows, are skipped."""
     lines = io.StringIO(read_text(path, MAX_TABLE_BYTES), newline="").readlines()
     try:
         start, delimiter, header = _find_header(path, lines, columns)
@@ -87,22 +114,45 @@ def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, st
         for name, indices in positions.items():
             if len(indices) > 1:
                 raise LabelError(path, f"{len(indices)} columns could be the {name}; keep one")
-        rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-        for cells in rows:
-            line = start + rows.line_num
-            if "".join(cells[len(header) :]).strip():
-                raise LabelError(path, f"line {line} has more cells than the header")
-            if cells != header and "".join(cells).strip():
-                cells += [""] * (len(header) - len(cells))
-                yield line, {name: cells[index].strip() for name, (index,) in positions.items()}
+        known = {index for (index,) in positions.values()}
+        rows, unknown = [], set()
+        for line, cells in _rows(path, lines, start, delimiter, header):
+            rows.append((line, {name: cells[index] for name, (index,) in positions.items()}))
+            unknown |= {index for index, cell in enumerate(cells) if cell and index not in known}
     except csv.Error as error:
         raise LabelError(path, f"it is not valid CSV ({error})") from None
+    # A first column without a heading is pandas' numbering of the rows.
+    headings = [
+        header[index].strip() or (f"number {index + 1}" if index else "index") for index in sorted(unknown)
+    ]
+    return Table(positions.keys(), headings, rows)
+
+
+def _rows(
+    path: Path, lines: list[str], start: int, delimiter: str, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    for line, cells in enumerate(csv.reader(lines[: start - 1], delimiter=delimiter), 1):
+        if (
+            len(cells) == len(header)
+            and sum(bool(re.fullmatch(r"\s*[-+\d.,]+\s*", cell)) for cell in cells) > 1
+        ):
+            raise LabelError(path, f"line {line} is a row above the header; move the header to the top")
+    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    for cells in rows:
+        line = start + rows.line_num
+        if "".join(cells[len(header) :]).strip():
+            raise LabelError(path, f"line {line} has more cells than the header")
+        if cells != header and "".join(cells).strip():
+            yield line, [cell.strip() for cell in cells] + [""] * (len(header) - len(cells))
 
 
 def _find_header(path: Path, lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    fewest = list(columns.required)
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if all(name in columns.positions(cells) for name in columns.required):
+            missing = [name for name in columns.required if name not in columns.positions(cells)]
+            if not missing:
                 return number, delimiter, cells
-    raise MissingHeaderError(path, f"it has no header with the columns {', '.join(columns.required)}")
+            fewest = min(fewest, missing, key=len)
+    raise MissingHeaderError(path, f"it has no header with the columns {', '.join(fewest)}")

@@ -13,6 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from tcsn_yolo.data.prepared import MAX_ANNOTATION_BYTES
+from tcsn_yolo.data.text import on_disk
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.folders import is_visible
 from tcsn_yolo.preparation.folder import MAX_FILES
@@ -62,7 +63,7 @@ def unpack(
                 limit = f"{MAX_MEMBER_BYTES // 10**6:,} MB"
                 raise UserError(f"{archive} is refused: {member.name!r} is larger than {limit}.")
             if member.open and (stream := member.open()):
-                _write(stream, target.joinpath(*name.parts))
+                _write(stream, target / on_disk(name.as_posix()))
             else:
                 findings.add(Finding.ARCHIVE_LINK, f"{archive.name}/{member.name}")
     except _DAMAGE as error:

@@ -46,12 +46,17 @@ def group_by_camera(samples: Sequence[Sample]) -> list[Group]:
     return list(groups.values())
 
 
-def name_cameras(groups: Iterable[Group]) -> None:
+def name_cameras(groups: Sequence[Group]) -> None:
     """Gives each sample without a camera its group's. A made-up name comes from the images' bytes, so
     that two sets never share one by chance."""
-    for group in groups:
-        known = Counter(sample.camera for sample in group if sample.camera).most_common(1)
-        name = known[0][0] if known else f"view-{min(sample.sha256 for sample in group)[:12]}"
+    likely = [{sample.likely_camera for sample in group if sample.likely_camera} for group in groups]
+    uses = Counter(chain.from_iterable(likely))
+    for group, names in zip(groups, likely, strict=True):
+        known = [
+            name for name, _ in Counter(sample.camera for sample in group if sample.camera).most_common(1)
+        ]
+        known += sorted(name for name in names if uses[name] == 1)
+        name = known[0] if known else f"view-{min(sample.sha256 for sample in group)[:12]}"
         for sample in group:
             sample.camera = sample.camera or name
 

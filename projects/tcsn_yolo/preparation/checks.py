@@ -9,19 +9,23 @@ from tcsn_yolo.data.text import printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.signatures import PREVIEW_SIZE, Signatures, signature
 from tcsn_yolo.media.images import ImageError, Preview, read_preview
-from tcsn_yolo.preparation.records import SHAPE_TOLERANCE, Finding, Findings, Labels, Sample
+from tcsn_yolo.preparation.records import MAX_FRACTION, SHAPE_TOLERANCE, Finding, Findings, Labels, Sample
 from tcsn_yolo.workers import map_files
 
 OnProgress = Callable[[int, int], None]
 """Called with the number of images done, and the number in all."""
 
 _ROUNDING = 0.01
+_WIDESPREAD = {
+    Finding.OUTSIDE: ("lie wholly outside their image", "The labels were made for images of another size."),
+    Finding.EMPTY_BOX: ("are empty or inverted", "Are widths and heights given in place of corners?"),
+}
 
 
 def check_images(samples: list[Sample], findings: Findings, on_progress: OnProgress | None) -> list[Sample]:
     """Returns the readable samples, each with its size, signature and boxes in upright pixels."""
     readable = []
-    outside_before = findings.count(Finding.OUTSIDE)
+    before = {kind: findings.count(kind) for kind in Finding}
     box_count = sum(len(sample.boxes) for sample in samples)
     results = map_files(_inspect, [sample.path for sample in samples])
     for done, (sample, result) in enumerate(zip(samples, results, strict=True), 1):
@@ -36,12 +40,16 @@ def check_images(samples: list[Sample], findings: Findings, on_progress: OnProgr
         if sample.labels and sample.boxes:
             _fit_boxes(sample, sample.labels, findings)
         readable.append(sample)
-    outside = findings.cases.get(Finding.OUTSIDE, [])[outside_before:]
-    # The boxes that happen to land inside would be wrong too.
-    if len(outside) > max(2, box_count / 4):
+    for kind, (fault, cause) in _WIDESPREAD.items():
+        cases = findings.cases.get(kind, [])[before[kind] :]
+        # The boxes that happen to look right would be wrong too.
+        if len(cases) > max(2, box_count / 4):
+            example = printable(cases[0])
+            raise UserError(f"{len(cases):,} of {box_count:,} boxes {fault}, as in {example}. {cause}")
+    fractions = findings.cases.get(Finding.FRACTIONS, [])[before[Finding.FRACTIONS] :]
+    if fractions and not any(sample.boxes for sample in readable):
         raise UserError(
-            f"{len(outside):,} of {box_count:,} boxes lie wholly outside their image, as in "
-            f"{printable(outside[0])}. The labels were made for images of another size."
+            f"The boxes are fractions of the image, as in {printable(fractions[0])}. Give them in pixels."
         )
     return readable
 
@@ -82,10 +90,14 @@ def _fit_boxes(sample: Sample, labels: Labels, findings: Findings) -> None:
 
 
 def _in_upright_pixels(sample: Sample, labels: Labels, findings: Findings) -> list[Box] | None:
-    """None where the stated size leaves open what the boxes were drawn on."""
+    """None where it is open what the boxes were drawn on."""
     width, height, boxes = sample.width, sample.height, list(labels.boxes)
     stated_width, stated_height = stated = labels.stated_size or (0, 0)
     sizes = f"stated {stated_width:g} × {stated_height:g}, really {width} × {height}"
+    fractions = [box for box in boxes if 0 < max(map(abs, box.corners)) <= MAX_FRACTION]
+    if fractions and not labels.relative:
+        findings.add(Finding.FRACTIONS, sample.shown, _corners(fractions[0]))
+        return None
     if sample.is_stored_size(stated):
         findings.add(Finding.EXIF_STORED, sample.shown)
         return [_turned(box, sample.orientation, width, height) for box in boxes]

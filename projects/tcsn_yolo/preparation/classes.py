@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tcsn_yolo.data.text import printable
+from tcsn_yolo.data.text import as_text, printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.names import fold
 from tcsn_yolo.preparation.records import Finding, Findings, Sample
@@ -16,7 +16,7 @@ def parse_choices(choices: Iterable[str]) -> dict[str, str]:
     renaming: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for choice in choices:
-        old, separator, new = choice.partition("=")
+        old, separator, new = as_text(choice).partition("=")
         new = new if separator else old
         if not _key(old) or not _key(new):
             raise UserError(f"The class {choice!r} is neither NAME nor NAME=NEW_NAME.")

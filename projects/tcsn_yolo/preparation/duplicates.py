@@ -40,6 +40,7 @@ def merge_duplicates(samples: Sequence[Sample], findings: Findings) -> list[Samp
                 best.file, best.sequence, best.unix_time = other.file, other.sequence, other.unix_time
                 best.offset_s = other.offset_s
                 places.add(_place(best))
+            best.unix_time = other.unix_time if best.unix_time is None else best.unix_time
             best.mask = best.mask or (None if conflict else other.mask)
             best.camera = best.camera or other.camera
     return kept

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from tcsn_yolo.data.text import as_text
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.folders import walk
 from tcsn_yolo.media.images import IMAGE_SUFFIXES
@@ -18,7 +19,15 @@ MAX_IMAGES = 200_000
 MAX_FILES = 1_000_000
 YAML_SUFFIXES = (".yaml", ".yml")
 
+_PROSE = re.compile(r"readme|licen[sc]e|notes|requirements")
+# Label Studio puts eight hexadecimal digits before an uploaded file's name. Eight decimal ones are a date.
+_UPLOAD_MARK = re.compile(r"^(?!\d{8})[0-9a-f]{8}(-|__)")
+
 _Key = tuple[str, ...]
+
+
+def is_prose(path: Path) -> bool:
+    return bool(_PROSE.match(fold(path.name)))
 
 
 def list_files(root: Path) -> list[Path]:
@@ -32,7 +41,7 @@ class Folder:
     """A source's images and its label files, which may lie elsewhere."""
 
     def __init__(self, root: Path, title: str, findings: Findings, labels: Path | None = None) -> None:
-        self.root, self.title, self.findings = root, title, findings
+        self.root, self.title, self.findings = root, as_text(title), findings
         files = list_files(root)
         self.images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
         if len(self.images) > MAX_IMAGES:
@@ -65,8 +74,8 @@ class Folder:
         """The names that lead to a file from the top of the source."""
         for root in (self.root.parts, self.labels_root.parts):
             if path.parts[: len(root)] == root:
-                return path.parts[len(root) :]
-        return (path.name,)
+                return tuple(map(as_text, path.parts[len(root) :]))
+        return (as_text(path.name),)
 
     def shown(self, path: Path) -> str:
         return "/".join((self.title, *self.parts(path)))
@@ -94,7 +103,7 @@ class Folder:
 
     def find(self, reference: str, label_file: Path, part: str | None = None) -> list[Path]:
         """The images that a name or path inside a label file may mean."""
-        path = PurePosixPath(reference.strip().replace("\\", "/"))
+        path = PurePosixPath(as_text(reference).strip().replace("\\", "/"))
         if path.suffix.lower() not in IMAGE_SUFFIXES:
             path = PurePosixPath(f"{path}.")
         names = [name for name in path.parts if name != ".."]
@@ -102,11 +111,11 @@ class Folder:
         _, images = self._closest(_key([*self.parts(label_file)[:-1], *names]), part_named(names[:-1]))
         if not re.match(r"/|[A-Za-z]:", str(path)):
             # Only a path from another machine may name other folders than the image is in.
-            images = [image for image in images if _agree(key, self._keys[image])]
+            images = [image for image in images if _agree(key[:-1], self._keys[image][:-1])]
         for preferred in (
             lambda image: part is not None and self.part_of(image) == part,
-            lambda image: fold(image.name) == fold(path.name),
-            lambda image: image.name == path.name,
+            lambda image: fold(as_text(image.name)) == fold(path.name),
+            lambda image: as_text(image.name) == path.name,
         ):
             if len(images) > 1:
                 images = list(filter(preferred, images)) or images
@@ -130,6 +139,8 @@ class Folder:
             images = self._by_ending.get(ending, [])
             if images := [image for image in images if not part or self.part_of(image) in (None, part)]:
                 return len(ending), images
+        if _UPLOAD_MARK.match(key[-1]):
+            return 0, self._closest((*key[:-1], _UPLOAD_MARK.sub("", key[-1])), part)[1]
         return 0, []
 
     def _same_shot(self, path: PurePosixPath) -> list[Path]:
@@ -156,7 +167,7 @@ class Folder:
     def _by_ending(self) -> Mapping[_Key, list[Path]]:
         index = defaultdict(list)
         for image, key in self._keys.items():
-            for ending in _endings((fold(self.root.name), *key)):
+            for ending in _endings((fold(as_text(self.root.name)), *key)):
                 index[ending].append(image)
         return index
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from tcsn_yolo.data.text import MAX_TABLE_BYTES, read_text
 from tcsn_yolo.media.names import part_named
 from tcsn_yolo.preparation.folder import Folder
+from tcsn_yolo.preparation.formats import Reading
+from tcsn_yolo.preparation.records import Finding
 
 
 def is_image_list(path: Path) -> bool:
@@ -13,15 +15,18 @@ def is_image_list(path: Path) -> bool:
 
 
 def read_image_list(folder: Folder, path: Path) -> list[Path]:
-    lines = filter(str.strip, read_text(path, MAX_TABLE_BYTES).splitlines())
-    found = (folder.find(line, path, part_named([path.stem])) for line in lines)
-    return [images[0] for images in found if len(images) == 1]
+    listed = []
+    for line in filter(str.strip, read_text(path, MAX_TABLE_BYTES).splitlines()):
+        if len(images := folder.find(line, path, part_named([path.stem]))) == 1:
+            listed += images
+        else:
+            folder.findings.add(Finding.NO_LISTED_IMAGE, f"{folder.shown(path)}: {line.strip()}")
+    return listed
 
 
-def listed_splits(folder: Folder) -> dict[Path, str]:
+def add_listed_parts(folder: Folder, reading: Reading) -> None:
     # The order of the files, test before train before val, settles an image that two lists name.
-    splits: dict[Path, str] = {}
     for path in filter(is_image_list, folder.other_files):
-        if part := part_named([path.stem]):
-            splits = dict.fromkeys(read_image_list(folder, path), part) | splits
-    return splits
+        if path not in reading.files and (part := part_named([path.stem])):
+            reading.splits = dict.fromkeys(read_image_list(folder, path), part) | reading.splits
+            reading.files.add(path)

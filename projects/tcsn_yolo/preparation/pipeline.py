@@ -5,12 +5,13 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from itertools import chain
 from pathlib import Path
 
 from tcsn_yolo.data.frames import Frame, write_frames
 from tcsn_yolo.data.prepared import SPLITS, LabelledImage, Part, PreparedSet
-from tcsn_yolo.data.text import LabelError, printable
+from tcsn_yolo.data.text import LabelError, on_disk, printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import STAGING_PREFIX, atomic_path
 from tcsn_yolo.media.names import is_container
@@ -39,6 +40,7 @@ class Options:
     split: str = "auto"
     seed: int = 0
     exclude_cameras_of: Path | None = None
+    timezone: tzinfo | None = None
     copies: Sequence[Path] = ()
 
 
@@ -66,7 +68,9 @@ def prepare(
             else:
                 folder = _open(source, own_scratch, options.labels, findings)
                 _refuse_nesting(out, folder.root)
-                found, listed = read_source(folder, options.label_format, options.missing_labels)
+                found, listed = read_source(
+                    folder, options.label_format, options.missing_labels, options.timezone
+                )
                 listed_classes += listed
             if len(samples) + len(found) > MAX_IMAGES:
                 raise UserError(
@@ -189,7 +193,7 @@ def _audit(samples: Sequence[Sample]) -> list[Overlap]:
 
 def _write(prepared: PreparedSet, classes: tuple[str, ...], samples: Sequence[Sample]) -> None:
     for sample in samples:
-        target = prepared.image_dir / sample.file
+        target = prepared.image_dir / on_disk(sample.file)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             os.link(sample.path.resolve() if sample.path.is_symlink() else sample.path, target)
@@ -209,7 +213,7 @@ def _write_masks(prepared: PreparedSet, samples: Sequence[Sample], findings: Fin
     for sample in samples:
         try:
             if sample.mask:
-                save_mask(sample.mask, sample, prepared.mask_file(sample.file))
+                save_mask(sample.mask, sample, prepared.mask_file(on_disk(sample.file)))
         except LabelError as error:
             findings.add(Finding.UNUSABLE_MASK, sample.shown, error.reason)
 

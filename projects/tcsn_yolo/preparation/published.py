@@ -189,7 +189,7 @@ def _sample(name: str, entry: Entry, paths: Mapping[PublishedFile, Path]) -> Sam
     if path.suffix == ".xml":
         return replace(sample, labels=read_voc_file(path, image))
     if path.suffix == ".txt":
-        boxes = tuple(Box("smoke", *corners) for _, corners in read_rows(path))
+        boxes = tuple(Box("smoke", *row.corners) for row in read_rows(path))
         return replace(sample, labels=Labels(image, boxes, relative=True))
     mask = read_mask(path)
     return replace(sample, labels=Labels(image, mask.boxes(), stated_size=mask.size), mask=path)

@@ -12,6 +12,8 @@ from tcsn_yolo.preparation.views import Signatures
 
 SHAPE_TOLERANCE = 0.01
 """Sizes whose ratios of width to height differ by less are one picture, resized."""
+MAX_FRACTION = 1.5
+"""Boxes may reach out of their image, so a fraction of its size may exceed 1."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Sample:
     """Known to be clear from its time or from `frames.csv`, though no label file says so."""
     split: str | None = None
     camera: str | None = None
+    likely_camera: str | None = None
+    """The camera's name, if all the samples that have it turn out to show one view."""
     sequence: str | None = None
     unix_time: int | None = None
     offset_s: int | None = None
@@ -75,10 +79,15 @@ class Finding(Enum):
     """Each kind of thing that the report counts and names, with what was done about it."""
 
     UNREADABLE_IMAGE = "Unreadable images, left out"
-    UNREADABLE_LABELS = "Unreadable label files, their images left unlabelled"
+    UNREAD_MEDIA = "Pictures and videos of a kind that is not read, left out; save them as JPEG or PNG"
+    FOREIGN_LABELS = "Label files in a format that is not read"
+    UNREAD_FIELDS = "Columns and fields that are not understood, not used"
+    UNREADABLE_LABELS = "Unreadable labels, their images left unlabelled"
     UNKNOWN_CLASS_ID = "Class ids beyond the class list, their images left unlabelled"
     NO_IMAGE = "Labels without an image, left out"
     AMBIGUOUS_IMAGE = "Labels that fit several images, left out"
+    NO_LISTED_IMAGE = "Names in the list of a part that fit no one image"
+    NO_PART = "Declared parts that are not in the source"
     IGNORED_FILE = "Other files, not used"
     ARCHIVE_LINK = "Links and devices in an archive, left out"
     ALTERED_COPY = "Copies that are not as published, downloaded instead"
@@ -88,9 +97,10 @@ class Finding(Enum):
     RESIZED = "Images resized since labelling, boxes scaled with them"
     WRONG_SIZE = "Stated sizes that fit neither image nor boxes, ignored"
     OTHER_SHAPE = "Images of another shape than their labels state, left unlabelled"
+    FRACTIONS = "Images whose boxes are fractions of their size, not pixels, left unlabelled"
     CLIPPED = "Boxes out of bounds, clipped"
     OUTSIDE = "Boxes wholly outside their image, left out"
-    EMPTY_BOX = "Empty boxes, left out"
+    EMPTY_BOX = "Empty or inverted boxes, left out"
     REPEATED_BOX = "Repeated boxes, kept once"
     NO_BOX_LEFT = "Images with no usable box, left unlabelled"
     DIFFICULT = "Boxes marked difficult, kept as crowd boxes"
@@ -102,6 +112,7 @@ class Finding(Enum):
     SHARED_FRAME = "Frames in two sequences with conflicting boxes, both kept"
     NAME_TAKEN = "File names already taken, put in a numbered folder"
     ASSUMED_CLEAR = "Images without a label file, taken as clear"
+    DOUBTFUL = "Images without a box that may hold smoke, left unlabelled"
     BEFORE_IGNITION = "Frames before ignition, taken as clear (in frames.csv only)"
     SMOKE_BEFORE_IGNITION = "Frames before ignition that may hold smoke, left unlabelled"
     UNLABELLED = "Unlabelled images in all, never used as negatives"

@@ -19,7 +19,8 @@ from tcsn_yolo.preparation.splitting import SMALL_AREA, is_small
 _SAMPLES_A_PART = 4
 _TILE_WIDTH = 400
 _BOX_COLOUR = (0, 220, 255)
-_EXAMPLE_LENGTH = 160
+_EXAMPLE_LENGTH = 200
+_MOST_FIELDS = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Report:
         for kind in Finding:
             if cases := self.findings.cases.get(kind):
                 lines.append(f"{kind.value}: {len(cases):,}")
-                lines += [f"    {case}" for case in (cases if every_name else [_shortened(cases[0])])]
+                shown = cases[: _MOST_FIELDS if kind is Finding.UNREAD_FIELDS else 1]
+                lines += [f"    {case}" for case in (cases if every_name else map(_shortened, shown))]
         return "\n".join(map(printable, lines)).strip()
 
     def _table(self) -> list[str]:

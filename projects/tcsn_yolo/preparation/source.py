@@ -3,22 +3,27 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from datetime import tzinfo
+from pathlib import Path, PurePath
 
-from tcsn_yolo.data.frames import Frame, read_frames
+from tcsn_yolo.data.frames import Frame, read_frames, unknown_columns
 from tcsn_yolo.data.prepared import PreparedSet
-from tcsn_yolo.data.text import printable
+from tcsn_yolo.data.text import LabelError, as_text, on_disk, printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.names import is_container, parse_shot, part_named
+from tcsn_yolo.media.video import VIDEO_SUFFIXES
 from tcsn_yolo.preparation.folder import Folder
+from tcsn_yolo.preparation.footage import add_times
 from tcsn_yolo.preparation.formats import Reading
-from tcsn_yolo.preparation.formats.box_table import read_box_tables
+from tcsn_yolo.preparation.formats.box_table import read_box_tables, why_no_box_table
 from tcsn_yolo.preparation.formats.coco import read_coco
+from tcsn_yolo.preparation.formats.foreign import foreign_format
 from tcsn_yolo.preparation.formats.masks import read_masks, set_masks_apart
 from tcsn_yolo.preparation.formats.voc import read_voc
 from tcsn_yolo.preparation.formats.yolo import read_yolo
-from tcsn_yolo.preparation.image_lists import is_image_list, listed_splits
-from tcsn_yolo.preparation.records import Finding, Findings, Labels, Sample
+from tcsn_yolo.preparation.image_lists import add_listed_parts
+from tcsn_yolo.preparation.negatives import add_doubts, settle_negatives
+from tcsn_yolo.preparation.records import Finding, Findings, Sample
 
 FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
     "coco": ("COCO JSON", read_coco),
@@ -29,8 +34,11 @@ FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
 }
 
 
+_UNREAD_PICTURES = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".nef", ".arw")
+
+
 def read_source(
-    folder: Folder, label_format: str | None, missing_labels: str | None
+    folder: Folder, label_format: str | None, missing_labels: str | None, zone: tzinfo | None
 ) -> tuple[list[Sample], list[str]]:
     """Returns a sample for each image and label entry, and the classes that the source lists."""
     prepared = PreparedSet(folder.root.parent if folder.root.name == "images" else folder.root)
@@ -39,20 +47,32 @@ def read_source(
         folder.images = [
             image for image in folder.images if folder.parts(image)[0] not in ("report", "masks")
         ]
+        folder.other_files = [
+            path for path in folder.other_files if folder.parts(path) != ("report", "report.txt")
+        ]
         folder.masks = _prepared_masks(folder, prepared)
         label_format = label_format or "coco"
     else:
         set_masks_apart(folder)
     if not folder.images:
+        if media := folder.with_suffix(*_UNREAD_PICTURES, *VIDEO_SUFFIXES):
+            raise UserError(
+                f"{folder.title} holds no images, but {len(media):,} files such as "
+                f"{printable(folder.shown(media[0]))}, which are not read. Save their frames as JPEG or PNG."
+            )
         raise UserError(
             f"{folder.title} holds no images. For labels in a folder of their own: "
             "tcsn-yolo prepare IMAGES --labels LABELS"
         )
     frames = _stated_frames(folder, prepared)
+    folder.other_files = [path for path in folder.other_files if path != prepared.frames_file]
     reading = _read_labels(folder, label_format)
-    _report_unused(folder, reading, prepared)
-    samples = _describe(folder, reading, frames)
-    _settle_unlabelled(samples, reading, set(frames), missing_labels, folder.findings)
+    add_listed_parts(folder, reading)
+    if frames:
+        reading.pass_over(unknown_columns(prepared.frames_file), prepared.frames_file)
+    _report_unread(folder, reading)
+    samples = _describe(folder, reading, frames, zone)
+    settle_negatives(samples, reading, frames, missing_labels, folder.findings)
     return samples, reading.listed_classes
 
 
@@ -83,11 +103,17 @@ def _read_labels(folder: Folder, label_format: str | None) -> Reading:
         if reading := FORMATS[name][1](attempt):
             attempts[name] = reading, attempt.findings
     if not attempts:
-        if label_format or not any(parse_shot(image).offset_s is not None for image in folder.images):
+        causes = [(path, cause) for path in folder.other_files if (cause := _why_unread(path))]
+        is_figlib = any(parse_shot(image).offset_s is not None for image in folder.images)
+        if causes and (not is_figlib or len(folder.other_files) == 1):
+            raise LabelError(*causes[0])
+        if label_format or not is_figlib:
             wanted = [FORMATS[label_format]] if label_format else FORMATS.values()
+            unread = [printable(folder.shown(path)) for path in folder.other_files[:3]]
             raise UserError(
                 f"{folder.title} holds no labels in {' or '.join(title for title, _ in wanted)} for its "
                 "images. If they are elsewhere, name them with --labels."
+                + (f" Its other files begin with {', '.join(unread)}." if unread else "")
             )
         folder.findings.notes.append(f"{folder.title}: FIgLib frames, without boxes.")
         return Reading()
@@ -104,24 +130,43 @@ def _read_labels(folder: Folder, label_format: str | None) -> Reading:
         causes = [f"{kind.value}: {len(cases):,}, as {cases[0]}." for kind, cases in findings.cases.items()]
         cause = printable(" ".join(causes)) or f"Its {FORMATS[chosen][0]} lists no image."
         raise UserError(f"No label in {folder.title} can be used. {cause}")
+    for name, (other, _) in attempts.items():
+        with_boxes = (labels.image for labels in other.labels if labels.boxes)
+        reading.doubts |= dict.fromkeys(with_boxes, f"it has a box in the source's {FORMATS[name][0]}")
     for kind, cases in findings.cases.items():
         folder.findings.cases[kind] += cases
     folder.findings.notes += [f"{folder.title}: read as {FORMATS[chosen][0]}.", *findings.notes]
     return reading
 
 
-def _report_unused(folder: Folder, reading: Reading, prepared: PreparedSet) -> None:
-    for path in folder.other_files:
-        if path not in reading.files and path != prepared.frames_file and not is_image_list(path):
-            folder.findings.add(Finding.IGNORED_FILE, folder.shown(path))
+def _why_unread(path: Path) -> str | None:
+    if foreign := foreign_format(path):
+        return f"it is {foreign}"
+    return why_no_box_table(path) if path.suffix.lower() in (".csv", ".tsv") else None
 
 
-def _describe(folder: Folder, reading: Reading, frames: dict[Path, Frame]) -> list[Sample]:
-    splits = listed_splits(folder) | reading.splits
+def _report_unread(folder: Folder, reading: Reading) -> None:
+    unread = [path for path in folder.other_files if path not in reading.files]
+    foreign = {path: advice for path in unread if (advice := foreign_format(path))}
+    for path in unread:
+        if path in foreign:
+            folder.findings.add(Finding.FOREIGN_LABELS, folder.shown(path), foreign[path])
+        elif path.suffix.lower() in (*_UNREAD_PICTURES, *VIDEO_SUFFIXES):
+            folder.findings.add(Finding.UNREAD_MEDIA, folder.shown(path))
+        else:
+            folder.findings.add(Finding.IGNORED_FILE, folder.shown(path), _why_unread(path) or "")
+    for name, path in reading.unread_fields.items():
+        folder.findings.add(Finding.UNREAD_FIELDS, name, f"in {folder.shown(path)}")
+    add_doubts(folder, reading, unread, foreign)
+
+
+def _describe(
+    folder: Folder, reading: Reading, frames: dict[Path, Frame], zone: tzinfo | None
+) -> list[Sample]:
     masks = {images[0]: mask for mask, images in folder.masks.items() if len(images) == 1}
     samples = {}
     for image in folder.images:
-        shot = parse_shot(image)
+        shot = parse_shot(PurePath(as_text(str(image)).encode(errors="replace").decode()))
         known = frames.get(image) or shot
         samples[image] = Sample(
             image,
@@ -129,12 +174,15 @@ def _describe(folder: Folder, reading: Reading, frames: dict[Path, Frame]) -> li
             _file_name(folder, image, shot.sequence, keep_folders=image in frames),
             mask=masks.get(image),
             clear=isinstance(known, Frame) and known.label == "clear",
-            split=known.split if isinstance(known, Frame) else splits.get(image) or folder.part_of(image),
+            split=known.split
+            if isinstance(known, Frame)
+            else reading.splits.get(image) or folder.part_of(image),
             camera=known.camera or shot.camera,
             sequence=known.sequence or shot.sequence,
             unix_time=shot.unix_time if known.unix_time is None else known.unix_time,
             offset_s=shot.offset_s if known.offset_s is None else known.offset_s,
         )
+    add_times(folder, samples, zone)
     labelled = [
         replace(samples[labels.image], labels=labels, split=labels.split or samples[labels.image].split)
         for labels in reading.labels
@@ -150,31 +198,7 @@ def _file_name(folder: Folder, image: Path, sequence: str | None, keep_folders: 
     folders = [
         item for item in folders if not is_container(item) and (keep_folders or not part_named([item]))
     ]
-    if sequence and sequence in image.parts:
+    if sequence and on_disk(sequence) in image.parts:
         folders = [sequence]
     # The annotation files are UTF-8, and are read with a backslash as a separator.
     return "/".join([*folders, name]).replace("\\", "_").encode(errors="replace").decode()
-
-
-def _settle_unlabelled(
-    samples: list[Sample], reading: Reading, stated: set[Path], missing_labels: str | None, findings: Findings
-) -> None:
-    """Decides which of the images that no label file mentions are clear."""
-    early_smoke = {sample.sequence for sample in samples if sample.boxes and (sample.offset_s or 0) < 0}
-    for sample in samples:
-        if sample.labels:
-            continue
-        if sample.path in reading.faulty:
-            sample.distrust()
-        elif sample.offset_s is not None and sample.offset_s < 0 and sample.path not in stated:
-            sample.clear = sample.sequence not in early_smoke
-            findings.add(
-                Finding.BEFORE_IGNITION if sample.clear else Finding.SMOKE_BEFORE_IGNITION, sample.shown
-            )
-        elif (
-            sample.offset_s is None
-            and sample.path not in stated
-            and (missing_labels == "clear" or (not missing_labels and sample.path in reading.backgrounds))
-        ):
-            sample.labels = Labels(sample.path, ())
-            findings.add(Finding.ASSUMED_CLEAR, sample.shown)
