@@ -66,6 +66,8 @@ def put_labels(source, files):
         (table("class_id", "20,30,60,45,cloud"), [CLOUD]),
         (table("class_id", "20,30,60,45,1") | {"classes.txt": "smoke\ncloud"}, [CLOUD]),
         (table("class_id", "20,30,60,45,1"), [("1", *SMOKE[1:])]),
+        (table("class_id", "20,30,60,45,0") | {"class_names.txt": "cloud"}, [CLOUD]),
+        (table("class", "20,30,60,45,Ｓｍｏｋｅ."), [SMOKE]),
         (table("class_id,name", "20,30,60,45,0,cloud"), [CLOUD]),
         (table("width,height", "10,15,30,22.5,80,60"), [SMOKE]),
         (table("width,height", "20,30,60,45,40,15"), [SMOKE]),
@@ -106,6 +108,7 @@ def test_fields_that_change_a_box_are_obeyed(run, source, out, files, expected):
         (table("", "20,30,60,45,cloud"), "column 'number 6' is not understood"),
         (table("width", "20,30,60,45,80"), "both a width and a height"),
         (table("width,height", "10,15,30,22,80,60", "20,30,60,45,160,120"), "differ in its size"),
+        (table("class", "1.200,30,1.280,45,smoke"), "1.200 could mark thousands"),
         (table("rotation", "20,30,60,45,90"), "angle 90"),
         (table("split", "20,30,60,45,holdout"), "'holdout' is none of"),
         (table("class", *(f"50,50,{size},{size},smoke" for size in (10, 20, 30, 60))), "widths and heights"),
@@ -171,6 +174,19 @@ def test_a_box_to_ignore_is_a_crowd_box(run, source, out, files):
     put_labels(source, files)
     run()
     assert PreparedSet(out).read("train").images[0].boxes[0].crowd
+
+
+def test_labels_that_are_named_still_take_the_sources_class_list(run, source, out):
+    put_labels(source, {"drawn/a.txt": BOX, "classes.txt": "cloud"})
+    run(labels=source / "drawn")
+    assert boxes_of(out) == {"a.jpg": [CLOUD]}
+
+
+def test_spellings_in_a_table_make_no_other_image_or_camera(run, source, out):
+    put_source(source, "voc", {"a 1.jpg": [SMOKE], "b.jpg": [SMOKE]})
+    put(source / "frames.csv", "file,camera,label,split\na\xa01.jpg,north,smoke,val\nb.jpg,North,smoke,val")
+    run()
+    assert column(out, "camera") == {"a 1.jpg": "north", "b.jpg": "north"}
 
 
 def test_a_table_may_state_the_parts(run, source, out):

@@ -16,6 +16,7 @@ from tests.preparation.sources import (
     put_image,
     put_mask,
     put_voc,
+    view,
 )
 
 from tcsn_yolo.data.prepared import PreparedSet
@@ -73,16 +74,17 @@ def test_near_parts_are_joined_and_specks_ignored():
 
 
 def test_only_a_black_mask_makes_a_negative(run, source, out):
-    for camera, name in enumerate(("smoke", "black", "none", "classes", "inverted", "cut")):
+    for camera, name in enumerate(("smoke", "black", "none", "classes", "inverted", "cut", "photo")):
         put_image(source / f"images/{name}.jpg", camera)
     put_mask(source / "drawn/smoke.png", [SMOKE])
     put_mask(source / "drawn/black.png", [])
     put(source / "drawn/classes.png", encoded(MASK // 255 + mask_of([FIRE]) // 127))
     put(source / "drawn/inverted.png", encoded(255 - MASK))
     put(source / "drawn/cut.png", encoded(MASK)[:60])
+    put(source / "drawn/photo.png", encoded(view(0) | MASK[..., None]))
     report = run(labels=source / "drawn")
     assert boxes_of(out) == {"black.jpg": [], "smoke.jpg": [SMOKE]}
-    assert report.findings.count(Finding.UNREADABLE_LABELS) == 3
+    assert report.findings.count(Finding.UNREADABLE_LABELS) == 4
     assert sorted(path.name for path in out.glob("masks/*")) == ["black.png", "smoke.png"]
 
 

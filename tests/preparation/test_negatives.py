@@ -1,7 +1,18 @@
 import json
 
 import pytest
-from tests.preparation.sources import SMOKE, boxes_of, coco, column, put, put_image, put_source, voc, yolo
+from tests.preparation.sources import (
+    FIRE,
+    SMOKE,
+    boxes_of,
+    coco,
+    column,
+    put,
+    put_image,
+    put_source,
+    voc,
+    yolo,
+)
 
 from tcsn_yolo.preparation.records import Finding
 
@@ -52,6 +63,12 @@ def test_labels_under_odd_names_find_their_image(run, source, out, image, label)
     put(source / f"labels/{label}.txt", yolo([SMOKE]))
     run()
     assert boxes_of(out) == {"a.jpg": [SMOKE], f"{image}.jpg": [SMOKE]}
+
+
+def test_choosing_a_class_whose_box_was_lost_makes_no_negative(run, source, out):
+    put_source(source, "voc", {"a.jpg": [SMOKE], "b.jpg": [("smoke", 60, 45, 20, 30), FIRE], "c.jpg": [FIRE]})
+    run(classes=["smoke"])
+    assert column(out, "label") == {"a.jpg": "smoke", "b.jpg": "unlabelled", "c.jpg": "clear"}
 
 
 def test_what_tools_add_to_an_export_raises_no_doubt(run, source, out):

@@ -10,6 +10,7 @@ from typing import Literal, cast, get_args
 from tcsn_yolo.data.prepared import SPLITS, PreparedSet, inside_images
 from tcsn_yolo.data.text import Columns, LabelError, parse_number, read_table
 from tcsn_yolo.files import atomic_path, from_spreadsheet, to_spreadsheet
+from tcsn_yolo.media.names import fold
 
 FrameLabel = Literal["smoke", "clear", "unlabelled"]
 
@@ -37,7 +38,11 @@ _COLUMNS = Columns({name: {name.replace("_", "")} for name in _NAMES}, required=
 def read_frames(path: Path) -> list[Frame]:
     """The rows in file order. Unknown columns are ignored."""
     frames: dict[str, Frame] = {}
+    spellings: dict[tuple[str, str], str] = {}
     for line, cells in read_table(path, _COLUMNS).rows:
+        # North and north, typed into a spreadsheet, are one camera.
+        for name in cells.keys() & {"camera", "sequence"}:
+            cells[name] = spellings.setdefault((name, fold(cells[name])), cells[name])
         try:
             frame = parse_frame({name: from_spreadsheet(cell) for name, cell in cells.items()})
         except ValueError as error:
@@ -92,5 +97,5 @@ def _seconds(cell: str) -> int | None:
     if not re.fullmatch(r"[-+]?\d+([.,]0{1,2})?", cell):
         raise ValueError(f"{cell!r} is not a whole number of seconds")
     if abs(seconds := int(parse_number(cell))) > _MAX_SECONDS:
-        raise ValueError(f"{cell} is too large for seconds; is it milliseconds?")
+        raise ValueError(f"{cell} is too large for seconds; it may be milliseconds")
     return seconds

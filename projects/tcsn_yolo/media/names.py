@@ -1,15 +1,13 @@
-"""What the names of files and folders tell: the part, the camera, the sequence and the time."""
+"""What the names of files and folders tell: the camera, the sequence and the time."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
-_PART = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)[-_ ]?(?:set|data|\d*)")
 _CONTAINERS = frozenset(
     {"images", "image", "imgs", "img", "jpegimages", "labels", "label", "annotations", "xmls", "xml"}
 )
@@ -43,18 +41,6 @@ def fold(name: str) -> str:
 def is_container(folder: str) -> bool:
     """Whether a folder's name says only what kind of file it holds."""
     return fold(folder) in _CONTAINERS
-
-
-def part_named(names: Iterable[str]) -> str | None:
-    """The part that the last such name stands for: `valid` and `val2017` both give `val`."""
-    matches = [match for name in names if (match := _PART.fullmatch(fold(name)))]
-    return next(filter(None, matches[-1].groups())) if matches else None
-
-
-def part_in_stem(path: PurePath) -> str | None:
-    """The part in a name such as `instances_train2017.json`."""
-    parts = {part_named([word]) for word in re.split(r"[\W_]+", path.stem)} - {None}
-    return parts.pop() if len(parts) == 1 else None
 
 
 def roboflow_original(path: PurePath) -> str | None:

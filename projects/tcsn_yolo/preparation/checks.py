@@ -18,7 +18,7 @@ OnProgress = Callable[[int, int], None]
 _ROUNDING = 0.01
 _WIDESPREAD = {
     Finding.OUTSIDE: ("lie wholly outside their image", "The labels were made for images of another size."),
-    Finding.EMPTY_BOX: ("are empty or inverted", "Are widths and heights given in place of corners?"),
+    Finding.INVERTED_BOX: ("are inverted", "Are widths and heights given in place of corners?"),
 }
 
 
@@ -69,7 +69,9 @@ def _fit_boxes(sample: Sample, labels: Labels, findings: Findings) -> None:
         x1, x2 = (round(min(max(x, 0.0), sample.width), 3) for x in (box.x1, box.x2))
         y1, y2 = (round(min(max(y, 0.0), sample.height), 3) for y in (box.y1, box.y2))
         clipped = Box(box.label, x1, y1, x2, y2, box.crowd)
-        if box.x2 - box.x1 < _ROUNDING or box.y2 - box.y1 < _ROUNDING:
+        if box.x2 < box.x1 or box.y2 < box.y1:
+            findings.add(Finding.INVERTED_BOX, sample.shown, _corners(box))
+        elif box.x2 - box.x1 < _ROUNDING or box.y2 - box.y1 < _ROUNDING:
             findings.add(Finding.EMPTY_BOX, sample.shown, _corners(box))
         elif x2 <= x1 or y2 <= y1:
             findings.add(
@@ -83,6 +85,7 @@ def _fit_boxes(sample: Sample, labels: Labels, findings: Findings) -> None:
             kept[clipped] = None
     if kept:
         sample.labels = Labels(sample.path, tuple(kept))
+        sample.lost_classes = frozenset(box.label for box in labels.boxes) - {box.label for box in kept}
     else:
         sample.distrust()
         if boxes:

@@ -1,6 +1,7 @@
 """One spelling for each class, and the user's choice of classes."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -55,12 +56,15 @@ def settle_classes(
                     findings.add(Finding.UNSELECTED, sample.shown, box.label)
             sample.labels = replace(sample.labels, boxes=tuple(dict.fromkeys(boxes)))
             sample.mask = sample.mask if boxes else None
+            if not boxes and any(_key(name) in chosen for name in sample.lost_classes):
+                sample.distrust()
+                findings.add(Finding.NO_BOX_LEFT, sample.shown)
     return tuple(dict.fromkeys(chosen.values())) or ("smoke",)
 
 
 def _tidy(name: str) -> str:
-    return " ".join(name.lower().split()) or "unnamed"
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split()).rstrip(".,;") or "unnamed"
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", fold(name))
+    return re.sub(r"[\s_-]+", "", fold(unicodedata.normalize("NFKC", name))).rstrip(".,;")

@@ -12,7 +12,8 @@ from tcsn_yolo.data.text import as_text
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.folders import walk
 from tcsn_yolo.media.images import IMAGE_SUFFIXES
-from tcsn_yolo.media.names import fold, is_container, parse_listed_shot, parse_shot, part_named
+from tcsn_yolo.media.names import fold, is_container, parse_listed_shot, parse_shot
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import Finding, Findings
 
 MAX_IMAGES = 200_000
@@ -20,6 +21,9 @@ MAX_FILES = 1_000_000
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _PROSE = re.compile(r"readme|licen[sc]e|notes|requirements")
+_CLASS_LIST = re.compile(
+    r"(_|predefined_)?(classes|labels|names|(class|label)_?(names|list))\.txt|.*\.(names|labels)"
+)
 # Label Studio puts eight hexadecimal digits before an uploaded file's name. Eight decimal ones are a date.
 _UPLOAD_MARK = re.compile(r"^(?!\d{8})[0-9a-f]{8}(-|__)")
 
@@ -28,6 +32,10 @@ _Key = tuple[str, ...]
 
 def is_prose(path: Path) -> bool:
     return bool(_PROSE.match(fold(path.name)))
+
+
+def is_class_list(path: Path) -> bool:
+    return bool(_CLASS_LIST.fullmatch(fold(path.name)))
 
 
 def list_files(root: Path) -> list[Path]:
@@ -53,12 +61,12 @@ class Folder:
         """Each mask, with the images that it may belong to."""
         if labels:
             self.labels_root = labels if labels.is_dir() else labels.parent
-            # The YAML file that names a folder of YOLO labels' classes usually stays with the images.
-            settings = [path for path in files if path.suffix.lower() in YAML_SUFFIXES]
+            # The file that names the labels' classes usually stays with the images.
+            settings = [path for path in files if path.suffix.lower() in YAML_SUFFIXES or is_class_list(path)]
             files = list_files(labels) if labels.is_dir() else [labels]
             if all(path.suffix.lower() in IMAGE_SUFFIXES for path in files):
                 self.label_pictures = files
-            files = sorted({*files, *settings}) if labels.is_dir() else files
+            files = sorted({*files, *settings})
         self.other_files = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]
 
     def without(self, pictures: Collection[Path]) -> "Folder":
@@ -185,7 +193,8 @@ def _key(names: Sequence[str]) -> _Key:
     if not names:
         return ("",)
     folders = (part_named([name]) or fold(name) for name in names[:-1] if not is_container(name))
-    stem = fold(names[-1].rpartition(".")[0])
+    # Text copied from a web page has no-break spaces.
+    stem = re.sub(r"\s", " ", fold(names[-1].rpartition(".")[0]))
     # Some tools label a.jpg in a.jpg.txt.
     bare, dot, suffix = stem.rpartition(".")
     return (*folders, bare if dot + suffix in IMAGE_SUFFIXES else stem)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from tcsn_yolo.data.text import as_text
 from tcsn_yolo.media.cameras import CameraKey, by_camera
-from tcsn_yolo.media.names import fold, part_named, roboflow_original
+from tcsn_yolo.media.names import fold, roboflow_original
 from tcsn_yolo.media.times import stated_times
 from tcsn_yolo.preparation.folder import Folder
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import Sample
 
 _NO_CAMERA = re.compile(

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from tcsn_yolo.data.text import MAX_TABLE_BYTES, read_text
-from tcsn_yolo.media.names import part_named
 from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.formats import Reading
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import Finding
 
 

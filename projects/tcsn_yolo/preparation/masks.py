@@ -68,6 +68,8 @@ def read_mask(path: Path) -> Mask:
             grey = painted if 0 < len(_shades(painted)) <= _MOST_CLASSES >= len(_shades(alpha)) else alpha
     shades = _shades(grey)
     is_soft = len(shades) > _MOST_CLASSES or (len(shades) > 1 and path.suffix.lower() in (".jpg", ".jpeg"))
+    if is_soft and cv2.inRange(grey, np.array(16), np.array(WHITE - 16)).mean() > WHITE / 2:
+        raise LabelError(path, "it is a photograph, not a mask in black and white")
     if len(shades) > 1 and not (is_soft and shades[-1] > 0.8 * WHITE):
         raise LabelError(path, f"it has {len(shades)} colours beside black; paint only the smoke, in white")
     smoke = (grey > (WHITE // 2 if is_soft else 0)).astype(np.uint8) * np.uint8(WHITE)

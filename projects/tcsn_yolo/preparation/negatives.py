@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from tcsn_yolo.data.frames import Frame
-from tcsn_yolo.preparation.folder import Folder, is_prose
+from tcsn_yolo.preparation.folder import Folder, is_class_list, is_prose
 from tcsn_yolo.preparation.formats import Reading
-from tcsn_yolo.preparation.formats.class_lists import is_class_list
 from tcsn_yolo.preparation.records import Finding, Findings, Labels, Sample
 
 _LABEL_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
@@ -26,7 +25,7 @@ def add_doubts(folder: Folder, reading: Reading, unread: Sequence[Path], foreign
         unlisted = reading.backgrounds.difference(reading.splits)
         reading.doubts |= dict.fromkeys(unlisted, "the lists of the parts do not name it")
     # Another tool's file for this very image outweighs even an empty label file.
-    for path, images in folder.pair(unread).items():
+    for path, images in (folder.pair(unread) | folder.masks).items():
         for image in images:
             if path in foreign:
                 reading.faulty.add(image)

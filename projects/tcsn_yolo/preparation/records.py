@@ -39,6 +39,8 @@ class Sample:
     """Its place under `images/`."""
     labels: Labels | None = None
     mask: Path | None = None
+    lost_classes: frozenset[str] = frozenset()
+    """The classes of which it lost every box."""
     clear: bool = False
     """Known to be clear from its time or from `frames.csv`, though no label file says so."""
     split: str | None = None
@@ -100,11 +102,12 @@ class Finding(Enum):
     FRACTIONS = "Images whose boxes are fractions of their size, not pixels, left unlabelled"
     CLIPPED = "Boxes out of bounds, clipped"
     OUTSIDE = "Boxes wholly outside their image, left out"
-    EMPTY_BOX = "Empty or inverted boxes, left out"
+    EMPTY_BOX = "Empty boxes, left out"
+    INVERTED_BOX = "Inverted boxes, left out"
     REPEATED_BOX = "Repeated boxes, kept once"
     NO_BOX_LEFT = "Images with no usable box, left unlabelled"
     DIFFICULT = "Boxes marked difficult, kept as crowd boxes"
-    CLASS_SPELLING = "Class names that differ only in case or spacing, joined"
+    CLASS_SPELLING = "Class names that differ only in how they are typed, joined"
     UNUSED_CLASS = "Classes without a box, left out"
     UNSELECTED = "Boxes of classes not selected, left out"
     DUPLICATE = "Duplicate images, kept once"

@@ -10,7 +10,7 @@ from tcsn_yolo.data.frames import Frame, read_frames, unknown_columns
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.data.text import LabelError, as_text, on_disk, printable
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.media.names import is_container, parse_shot, part_named
+from tcsn_yolo.media.names import is_container, parse_shot
 from tcsn_yolo.media.video import VIDEO_SUFFIXES
 from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.footage import add_times
@@ -23,6 +23,7 @@ from tcsn_yolo.preparation.formats.voc import read_voc
 from tcsn_yolo.preparation.formats.yolo import read_yolo
 from tcsn_yolo.preparation.image_lists import add_listed_parts
 from tcsn_yolo.preparation.negatives import add_doubts, settle_negatives
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import Finding, Findings, Sample
 
 FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
@@ -32,8 +33,6 @@ FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
     "csv": ("box CSV", read_box_tables),
     "masks": ("masks", read_masks),
 }
-
-
 _UNREAD_PICTURES = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".nef", ".arw")
 
 
@@ -127,12 +126,13 @@ def _read_labels(folder: Folder, label_format: str | None) -> Reading:
         )
     reading, findings = attempts[chosen]
     if not everything:
-        causes = [f"{kind.value}: {len(cases):,}, as {cases[0]}." for kind, cases in findings.cases.items()]
-        cause = printable(" ".join(causes)) or f"Its {FORMATS[chosen][0]} lists no image."
+        faults = [f"{kind.value}: {len(cases):,}, as {cases[0]}." for kind, cases in findings.cases.items()]
+        cause = printable(" ".join(faults)) or f"Its {FORMATS[chosen][0]} lists no image."
         raise UserError(f"No label in {folder.title} can be used. {cause}")
     for name, (other, _) in attempts.items():
         with_boxes = (labels.image for labels in other.labels if labels.boxes)
         reading.doubts |= dict.fromkeys(with_boxes, f"it has a box in the source's {FORMATS[name][0]}")
+        reading.doubts |= dict.fromkeys(other.faulty, f"its {FORMATS[name][0]} cannot be used")
     for kind, cases in findings.cases.items():
         folder.findings.cases[kind] += cases
     folder.findings.notes += [f"{folder.title}: read as {FORMATS[chosen][0]}.", *findings.notes]
@@ -155,6 +155,9 @@ def _report_unread(folder: Folder, reading: Reading) -> None:
             folder.findings.add(Finding.UNREAD_MEDIA, folder.shown(path))
         else:
             folder.findings.add(Finding.IGNORED_FILE, folder.shown(path), _why_unread(path) or "")
+    for mask, images in folder.masks.items():
+        if len(images) != 1 and mask not in reading.files:
+            folder.only(images, folder.shown(mask))
     for name, path in reading.unread_fields.items():
         folder.findings.add(Finding.UNREAD_FIELDS, name, f"in {folder.shown(path)}")
     add_doubts(folder, reading, unread, foreign)

@@ -1,16 +1,17 @@
 """A CSV file with a box on each row, as Open Climate Tech and HPWREN publish."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tcsn_yolo.data.prepared import Box
-from tcsn_yolo.data.text import Columns, LabelError, MissingHeaderError, parse_number, read_table
-from tcsn_yolo.media.names import part_in_stem, part_named
+from tcsn_yolo.data.text import Columns, LabelError, MissingHeaderError, Table, parse_number, read_table
 from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.formats import Reading
 from tcsn_yolo.preparation.formats.class_lists import class_lists, names_for, unnamed_classes
 from tcsn_yolo.preparation.formats.shapes import refuse_angle
+from tcsn_yolo.preparation.part_names import part_in_stem, part_named
 from tcsn_yolo.preparation.records import Finding, Labels
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -37,7 +38,7 @@ _CLASS_COLUMNS = ("class", "name", "class id")
 _CROWD = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 _NEVER_CLASSES = frozenset(
     {"id", "index", "unnamed0", "area", "score", "confidence", "note", "notes", "comment", "comments"}
-    | {"date", "time", "timestamp", "camera", "source", "annotator"}
+    | {"remarks", "date", "time", "timestamp", "camera", "source", "annotator"}
 )
 
 _Size = tuple[float, float]
@@ -105,6 +106,7 @@ def _read_rows(path: Path, reading: Reading) -> list[_Row]:
     if ("width" in table.columns) != ("height" in table.columns):
         raise LabelError(path, "it needs both a width and a height, or neither")
     reading.pass_over([*table.unknown, *(name for name in class_columns[1:] if name == "name")], path)
+    _refuse_grouped_digits(path, table)
     rows = []
     for line, cells in table.rows:
         if missing := [name for name in (*_COLUMNS.required, *class_columns[:1]) if not cells[name]]:
@@ -115,6 +117,17 @@ def _read_rows(path: Path, reading: Reading) -> list[_Row]:
             raise LabelError(path, f"on line {line}, {error}") from None
     # Some tables give each box's width and height, not the image's.
     return [replace(row, size=None) for row in rows] if all(row.states_box_size for row in rows) else rows
+
+
+def _refuse_grouped_digits(path: Path, table: Table) -> None:
+    """Where only numbers such as 1.280 have a point, a spreadsheet put it after the thousands."""
+    numbers = (
+        (line, cells.get(name, "")) for line, cells in table.rows for name in (*_CORNERS, "width", "height")
+    )
+    dotted = [(line, number) for line, number in numbers if "." in number]
+    if dotted and all(re.fullmatch(r"[1-9]\.\d{3}", number) for _, number in dotted):
+        line, number = dotted[0]
+        raise LabelError(path, f"on line {line}, the point in {number} could mark thousands or decimals")
 
 
 def _parse_row(cells: dict[str, str], label: str) -> _Row:

@@ -6,16 +6,10 @@ from typing import Any
 import yaml
 
 from tcsn_yolo.data.text import LabelError, read_bytes, read_text
-from tcsn_yolo.media.names import fold
-from tcsn_yolo.preparation.folder import YAML_SUFFIXES, Folder
+from tcsn_yolo.preparation.folder import YAML_SUFFIXES, Folder, is_class_list
 from tcsn_yolo.preparation.formats import Reading
 
 Names = dict[int, str]
-
-
-def is_class_list(path: Path) -> bool:
-    name = fold(path.name)
-    return name in ("classes.txt", "labels.txt", "_classes.txt") or name.endswith((".names", ".labels"))
 
 
 def class_lists(folder: Folder, reading: Reading) -> dict[Path, Names]:

@@ -9,7 +9,6 @@ from pycocotools import mask as coco_masks
 
 from tcsn_yolo.data.prepared import MAX_ANNOTATION_BYTES, Box, check_version
 from tcsn_yolo.data.text import LabelError, parse_number, read_bytes
-from tcsn_yolo.media.names import part_in_stem
 from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.formats import Reading
 from tcsn_yolo.preparation.formats.shapes import (
@@ -19,6 +18,7 @@ from tcsn_yolo.preparation.formats.shapes import (
     is_angle,
     refuse_angle,
 )
+from tcsn_yolo.preparation.part_names import part_in_stem
 from tcsn_yolo.preparation.records import Finding, Labels
 
 _Entry = dict[str, Any]

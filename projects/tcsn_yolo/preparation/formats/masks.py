@@ -41,7 +41,7 @@ def _names_of_image(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def read_masks(folder: Folder) -> Reading | None:
-    reading = Reading()
+    reading = Reading(files=set(folder.masks))
     pairs = {
         path: image
         for path, images in folder.masks.items()

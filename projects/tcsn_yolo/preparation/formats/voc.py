@@ -102,7 +102,7 @@ def _boxes(path: Path, annotation: Element) -> tuple[Box, ...]:
 
 def _object_boxes(item: Element) -> list[Box]:
     fields = _other_fields(item)
-    degrees = parse_number(fields.pop("attributes.rotation", None) or "0")
+    degrees = parse_number(fields.pop("attributes.rotation", "") or "0")
     for name, value in fields.items():
         if is_angle(name.removeprefix("attributes.")):
             refuse_angle(name, parse_number(value or "0"))

@@ -8,12 +8,10 @@ from typing import Any
 
 from tcsn_yolo.data.prepared import Box
 from tcsn_yolo.data.text import LabelError, parse_number, read_text
-from tcsn_yolo.media.names import part_named
-from tcsn_yolo.preparation.folder import YAML_SUFFIXES, Folder, is_prose
+from tcsn_yolo.preparation.folder import YAML_SUFFIXES, Folder, is_class_list, is_prose
 from tcsn_yolo.preparation.formats import Reading
 from tcsn_yolo.preparation.formats.class_lists import (
     class_lists,
-    is_class_list,
     names_for,
     read_yaml,
     unnamed_classes,
@@ -21,6 +19,7 @@ from tcsn_yolo.preparation.formats.class_lists import (
 from tcsn_yolo.preparation.formats.shapes import Corners, around_centre, around_outline
 from tcsn_yolo.preparation.formats.yolo_parts import add_parts
 from tcsn_yolo.preparation.image_lists import is_image_list
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import MAX_FRACTION, Finding, Labels
 
 _SETTINGS = frozenset({"names", "nc", "path", "kpt_shape", "flip_idx", "roboflow", "download"})

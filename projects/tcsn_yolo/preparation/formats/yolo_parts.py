@@ -6,10 +6,11 @@ from typing import Any
 
 from tcsn_yolo.data.prepared import SPLITS
 from tcsn_yolo.data.text import LabelError, on_disk
-from tcsn_yolo.media.names import fold, is_container, part_named
+from tcsn_yolo.media.names import fold, is_container
 from tcsn_yolo.preparation.folder import Folder
 from tcsn_yolo.preparation.formats import Reading
 from tcsn_yolo.preparation.image_lists import read_image_list
+from tcsn_yolo.preparation.part_names import part_named
 from tcsn_yolo.preparation.records import Finding
 
 _NOTHING = ("", "~", "null", "none")
