@@ -10,6 +10,7 @@ from tcsn_yolo.data.frames import Frame, read_frames, unknown_columns
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.data.text import LabelError, as_text, on_disk, printable
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.media.images import PICTURE_SUFFIXES
 from tcsn_yolo.media.names import is_container, parse_shot
 from tcsn_yolo.media.video import VIDEO_SUFFIXES
 from tcsn_yolo.preparation.folder import Folder
@@ -33,7 +34,6 @@ FORMATS: dict[str, tuple[str, Callable[[Folder], Reading | None]]] = {
     "csv": ("box CSV", read_box_tables),
     "masks": ("masks", read_masks),
 }
-_UNREAD_PICTURES = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".nef", ".arw")
 
 
 def read_source(
@@ -54,7 +54,7 @@ def read_source(
     else:
         set_masks_apart(folder)
     if not folder.images:
-        if media := folder.with_suffix(*_UNREAD_PICTURES, *VIDEO_SUFFIXES):
+        if media := folder.with_suffix(*PICTURE_SUFFIXES, *VIDEO_SUFFIXES):
             raise UserError(
                 f"{folder.title} holds no images, but {len(media):,} files such as "
                 f"{printable(folder.shown(media[0]))}, which are not read. Save their frames as JPEG or PNG."
@@ -151,7 +151,7 @@ def _report_unread(folder: Folder, reading: Reading) -> None:
     for path in unread:
         if path in foreign:
             folder.findings.add(Finding.FOREIGN_LABELS, folder.shown(path), foreign[path])
-        elif path.suffix.lower() in (*_UNREAD_PICTURES, *VIDEO_SUFFIXES):
+        elif path.suffix.lower() in (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES):
             folder.findings.add(Finding.UNREAD_MEDIA, folder.shown(path))
         else:
             folder.findings.add(Finding.IGNORED_FILE, folder.shown(path), _why_unread(path) or "")
