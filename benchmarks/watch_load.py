@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 from timing import print_table, spread
 
-from tcsn_yolo.service.watch import LIVE_INTERVAL
+from tcsn_yolo.service.settings import LIVE_INTERVAL
 
 _STRETCHES = 3
 

@@ -1,79 +1,157 @@
-"""A local HTTP server that plays a camera or a webhook, and a Watcher in the background."""
+"""Local servers that play cameras and receivers. Their certificates are self-signed, and for tests only."""
 
+import base64
+import hashlib
+import itertools
 import json
+import re
+import socketserver
+import ssl
+import struct
 import threading
 import time
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
-from tests.sequences import red_detector
+import av
 
-from tcsn_yolo.service.addresses import Address
-from tcsn_yolo.service.cameras import read_cameras
-from tcsn_yolo.service.watch import Settings, Watcher
-from tcsn_yolo.service.webhook import Webhook
+CERTIFICATES = Path(__file__).parent / "certificates"
+USER, PASSWORD = "admin", "s3cret@"
+LOGIN = "admin:s3cret%40"
+BASIC = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 100
+
+    def handle_error(self, *_):
+        """Clients hang up whenever they like."""
 
 
 @contextmanager
-def serve(answer):
-    """Yields host:port. `answer(request)` returns a status, a body and perhaps headers."""
+def _listening(handler, certificate):
+    with _Server(("127.0.0.1", 0), handler) as server:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(CERTIFICATES / f"{certificate}.pem", CERTIFICATES / f"{certificate}.key")
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+def serve(answer, certificate=None):
+    """Gives host:port. `answer(request)` returns a status, a body or its pieces, and perhaps headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, body, *headers = answer(self)
-            self.send_response(status)
-            for header in headers:
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(body)
+            if status:
+                self.send_response(status)
+                for header in headers:
+                    self.send_header(*header)
+                self.end_headers()
+            for piece in [body] if isinstance(body, bytes) else body:
+                self.wfile.write(piece)
 
         def do_POST(self):
+            self.do_GET()
+
+        def do_CONNECT(self):
             self.do_GET()
 
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+    return _listening(Handler, certificate)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+class Receiver:
+    """A webhook, for `serve`. It keeps the events that it takes."""
+
+    def __init__(self, status=200):
+        self.status, self.events, self.posts = status, [], 0
+
+    def __call__(self, request):
+        self.posts += 1
+        if (status := self.status) == 200:
+            self.events.append(json.loads(request.body))
+        return status, b"", ("Location", "/elsewhere")
+
+    def kinds(self):
+        return [event["event"] for event in self.events]
 
 
-@contextmanager
-def watching(out, *sources, masks=(), webhook=None, **settings):
-    """Runs to its end with `once`, and otherwise until the block ends."""
-    cameras = read_cameras(list(map(str, sources)), masks, settings.get("once", False))
-    with ExitStack() as stack:
-        hook = webhook and stack.enter_context(Webhook(Address(webhook, ("http",)), out / "outbox"))
-        watcher = Watcher(red_detector(), Settings(out, **{"threshold": 0.35, **settings}), hook)
-        thread = threading.Thread(target=watcher.run, args=(cameras,))
-        thread.start()
-        try:
-            yield watcher
-        finally:
-            if not settings.get("once"):
-                watcher.stop.set()
-            thread.join()
+def digest_is_right(header, method="GET"):
+    """RFC 7616, section 3.4."""
+    fields = {
+        key: quoted or plain for key, quoted, plain in re.findall(r'(\w+)=(?:"([^"]*)"|([^,]+))', header)
+    }
+    algorithm = fields.get("algorithm", "MD5").lower()
+
+    def digest(*parts):
+        return hashlib.new(
+            algorithm.removesuffix("-sess").replace("-", ""), ":".join(parts).encode()
+        ).hexdigest()
+
+    secret = digest(USER, fields["realm"], PASSWORD)
+    if algorithm.endswith("-sess"):
+        secret = digest(secret, fields["nonce"], fields["cnonce"])
+    counters = [fields[key] for key in ("nc", "cnonce", "qop")] if "qop" in fields else []
+    return fields["response"] == digest(secret, fields["nonce"], *counters, digest(method, fields["uri"]))
 
 
-class Output:
-    """All that has been printed so far."""
+def serve_rtsp(pictures, logins, certificate=None):
+    """An H.264 camera with a Digest login. It adds to `logins` whether each DESCRIBE's password was right."""
 
-    def __init__(self, capture):
-        self.capture, self.out, self.err = capture, "", ""
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while line := self.rfile.readline().decode():
+                method = line.split()[0]
+                lines = iter(lambda: self.rfile.readline().decode().strip(), "")
+                headers = dict(header.split(": ", 1) for header in lines)
+                status, extra, body = self.answer(method, headers.get("Authorization"))
+                head = f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\nContent-Length: {len(body)}\r\n"
+                self.wfile.write(f"{head}{extra}\r\n{body}".encode())
+                if method == "PLAY":
+                    return self.play()
+            return None
 
-    def events(self):
-        out, err = self.capture.readouterr()
-        self.out, self.err = self.out + out, self.err + err
-        return [json.loads(line) for line in self.out.split("\n")[:-1]]
+        def answer(self, method, login):
+            if method != "DESCRIBE":
+                return "200 OK", "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n", ""
+            logins.extend([digest_is_right(login, method)] if login else [])
+            if not (login and logins[-1]):
+                return "401 Unauthorized", 'WWW-Authenticate: Digest realm="camera", nonce="n"\r\n', ""
+            return "200 OK", "", "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:1\r\n"
 
-    def kinds(self, camera=None):
-        return [event["event"] for event in self.events() if camera in (None, event["camera"])]
+        def play(self):
+            encoder, numbers = av.CodecContext.create("libx264", "w"), itertools.count()
+            encoder.width, encoder.height, encoder.pix_fmt = 128, 96, "yuv420p"
+            encoder.time_base, encoder.thread_count = Fraction(1, 25), 1
+            encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "5", "crf": "15"}
+            for count, pixels in enumerate(pictures()):
+                frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+                frame.pts = count
+                units = re.split(b"\0?\0\0\1", b"".join(map(bytes, encoder.encode(frame))))[1:]
+                for unit in units:
+                    kind = 96 | 128 * (unit is units[-1])
+                    packet = struct.pack("!BBHII", 128, kind, next(numbers), count * 3600, 1) + unit
+                    self.wfile.write(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
+                time.sleep(0.04)
+
+    return _listening(Handler, certificate)
+
+
+def drip(start):
+    """An answer that never ends."""
+    yield start
+    while True:
+        time.sleep(0.02)
+        yield b"x"

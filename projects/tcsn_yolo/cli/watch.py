@@ -4,31 +4,40 @@ import argparse
 import contextlib
 import signal
 import threading
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tcsn_yolo.cli import options
+from tcsn_yolo.errors import UserError
+
+if TYPE_CHECKING:
+    from tcsn_yolo.service.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources",
-        nargs="+",
+        nargs="*",
         metavar="[NAME=]SOURCE",
-        help="an rtsp:// stream, an http:// snapshot address, or a folder that fills up",
+        help="an rtsp:// stream, an http:// snapshot or MJPEG address, or a folder that fills up",
     )
-    parser.add_argument(
+    parser.add_argument("--site", type=Path, metavar="FILE", help="cameras and receivers, in YAML")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
         "--once", action="store_true", help="replay folders or videos by their own times, and exit"
     )
+    mode.add_argument("--check", action="store_true", help="try every camera and receiver once, and exit")
     parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("alarms"),
-        metavar="DIR",
-        help="for pictures and unsent events (default: alarms)",
+        "--out", type=Path, metavar="DIR", help="for pictures and the store (default: alarms)"
     )
     options.add_model(parser)
     options.add_threshold(parser)
-    parser.add_argument("--webhook", metavar="URL", help="also POST each event here")
+    options.add_timezone(parser)
+    parser.add_argument(
+        "--webhook", action="append", default=[], metavar="URL", help="also POST each event here; repeatable"
+    )
+    parser.add_argument("--heartbeat", metavar="URL", help="GET this every minute while all is well")
     parser.add_argument(
         "--mask",
         action="append",
@@ -43,30 +52,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="between looks at a live address (default: 10); with --once, between frames that have no times",
     )
     parser.add_argument(
-        "--down-after", type=options.seconds, metavar="SECONDS", help="without a new picture (default: 300)"
+        "--down-after",
+        type=options.seconds,
+        metavar="SECONDS",
+        help="without a new picture (default: by the camera's pace, and at least 300)",
+    )
+
+
+def read_settings(args: argparse.Namespace) -> "Settings":
+    from tcsn_yolo.service.addresses import WEB_SCHEMES, Address
+    from tcsn_yolo.service.settings import Settings, add_masks, add_sources
+
+    if not (args.sources or args.site):
+        raise UserError("Give a source to watch, or --site FILE.")
+    given = {name: getattr(args, name) for name in ("interval", "threshold", "down_after", "timezone")}
+    settings, defaults = Settings(), {name: value for name, value in given.items() if value is not None}
+    if args.site:
+        from tcsn_yolo.service.site import read_site
+
+        settings, defaults = read_site(args.site, defaults, args.once)
+    return replace(
+        settings,
+        sources=add_masks(add_sources(settings.sources, args.sources, defaults, args.once), args.mask),
+        webhooks=[*settings.webhooks, *(Address(url, WEB_SCHEMES) for url in args.webhook)],
+        heartbeat=Address(args.heartbeat, WEB_SCHEMES) if args.heartbeat else settings.heartbeat,
+        out=args.out or settings.out,
+        once=args.once,
     )
 
 
 def run(args: argparse.Namespace) -> int:
     from tcsn_yolo.alarms.evidence import WEAKEST_SCORE
-    from tcsn_yolo.service.addresses import Address
-    from tcsn_yolo.service.cameras import read_cameras
-    from tcsn_yolo.service.watch import Settings, Watcher
-    from tcsn_yolo.service.webhook import Webhook
+    from tcsn_yolo.service.check import check, table
+    from tcsn_yolo.service.watch import Watcher
 
-    cameras = read_cameras(args.sources, args.mask, args.once)
-    address = Address(args.webhook, ("http", "https")) if args.webhook else None
-    given = {name: getattr(args, name) for name in ("interval", "threshold", "down_after")}
-    settings = Settings(
-        args.out, args.once, **{name: value for name, value in given.items() if value is not None}
-    )
+    settings = read_settings(args)
     detector = options.load_model(args, WEAKEST_SCORE, thorough=True)
+    if args.check:
+        print(table(rows := check(settings)))
+        return int(not all(row.works for row in rows))
+    watcher = Watcher(detector, settings)
     with contextlib.ExitStack() as stack:
-        webhook = stack.enter_context(Webhook(address, args.out / "outbox")) if address else None
-        watcher = Watcher(detector, settings, webhook)
         if threading.current_thread() is threading.main_thread():
             stack.callback(
                 signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: watcher.stop.set())
             )
-        watcher.run(cameras)
-    return int(args.once and watcher.bad_frames > 0)
+        return int(not watcher.run())

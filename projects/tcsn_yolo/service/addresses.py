@@ -1,102 +1,114 @@
-"""Network addresses, whose passwords must never be shown, and requests to them."""
+"""Network addresses, whose passwords must never be shown, and the certificates that they are trusted by."""
 
-import http.client
+import ipaddress
+import socket
 import ssl
-import time
-import urllib.error
-import urllib.request
 from functools import cache
-from urllib.parse import quote, unquote, urlsplit
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import httpx2
 
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.media.images import MAX_FILE_BYTES
 
-_TIMEOUT_SECONDS = 15
-_DEADLINE_SECONDS = 60
-
-
-class RequestError(UserError):
-    """Its message is safe to show. `status` is HTTP's, if there was an answer."""
-
-    def __init__(self, reason: str, status: int | None = None) -> None:
-        super().__init__(reason)
-        self.status = status
+WEB_SCHEMES = ("http", "https")
+CAMERA_SCHEMES = ("rtsp", "rtsps", *WEB_SCHEMES)
+TIMEOUT_SECONDS = 15
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME.
+_IGNORE_DATES = 0x200000
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    """Reading the certificates takes longer than finding smoke in a frame."""
-    return ssl.create_default_context()
+class Unreachable(UserError):
+    """A camera or receiver failed. The message is safe to show."""
+
+
+class LoginRefused(Unreachable):
+    """Trying again soon could make a camera lock this machine out."""
+
+    def __init__(self, has_login: bool) -> None:
+        super().__init__(
+            "it refuses the user name or password" if has_login else "it wants a user name and password"
+        )
 
 
 class Address:
-    """Only the scheme, host and port are ever shown: cameras also take passwords in the path and query."""
+    """Only the scheme, host and port are ever shown: cameras also take passwords in the path and query.
 
-    def __init__(self, text: str, schemes: tuple[str, ...]) -> None:
+    Args:
+        certificate: A PEM file. The server must then show this certificate, or one signed with it.
+    """
+
+    def __init__(self, text: str, schemes: tuple[str, ...], certificate: Path | None = None) -> None:
         try:
-            self._parts = urlsplit(text)
-            is_whole = bool(self._parts.hostname) and self._parts.port != 0
-        except ValueError:
+            parts = urlsplit(text)
+            self.host = parts.netloc.rpartition("@")[2]
+            self.url = httpx2.URL(parts._replace(netloc=self.host).geturl())
+            is_whole = bool(parts.hostname) and parts.port != 0
+        except (ValueError, httpx2.InvalidURL):
             is_whole = False
-        if not is_whole or text.count("@") != self._parts.netloc.count("@"):
+        if not is_whole or text.count("@") != parts.netloc.count("@"):
             raise UserError(
                 "An address cannot be read. Write / ? # and @ in its password or path as %2F %3F %23 and %40."
             )
-        if self._parts.scheme not in schemes:
+        if parts.scheme not in schemes:
             raise UserError(f"An address must begin with {' or '.join(f'{name}://' for name in schemes)}.")
-        self.secret = text
-        self.scheme = self._parts.scheme
-        self.host = self._parts.netloc.rpartition("@")[2]
+        self.scheme = parts.scheme
+        self.secret = parts.scheme + text.strip()[len(parts.scheme) :]
+        self.login = (
+            None if parts.username is None else (unquote(parts.username), unquote(parts.password or ""))
+        )
+        self.certificate = certificate
+        if certificate:
+            if self.scheme not in ("https", "rtsps"):
+                raise UserError(f"A certificate is for https:// and rtsps:// addresses, not {self}.")
+            self.tls()
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"{self.scheme}://{self.host}"
 
-    def get(self) -> bytes:
-        return self._request(None)
+    def tls(self) -> ssl.SSLContext:
+        return _tls(self.certificate)
 
-    def post_json(self, body: bytes) -> None:
-        self._request(body)
 
-    def _request(self, body: bytes | None) -> bytes:
-        url = quote(self._parts._replace(netloc=self.host).geturl(), safe="%/:=&?~#+!$,;'@()*[]")
-        headers = {"User-Agent": "tcsn-yolo", **({"Content-Type": "application/json"} if body else {})}
-        deadline, content = time.monotonic() + _DEADLINE_SECONDS, bytearray()
-        try:
-            request = urllib.request.Request(url, body, headers)
-            with self._opener(is_post=bool(body)).open(request, timeout=_TIMEOUT_SECONDS) as answer:
-                if answer.headers.get_content_maintype() == "multipart":
-                    raise RequestError("it sends a stream: give the camera's snapshot or RTSP address")
-                while chunk := answer.read1(2**16):
-                    content += chunk
-                    if len(content) > MAX_FILE_BYTES or time.monotonic() > deadline:
-                        raise RequestError("its answer is too large or too slow")
-        except urllib.error.HTTPError as error:
-            error.close()
-            raise RequestError(f"HTTP {error.code}", error.code) from None
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            # The library's own messages may quote the address.
-            cause = getattr(error, "reason", error)
-            raise RequestError(getattr(cause, "strerror", None) or type(cause).__name__) from None
-        return bytes(content)
+@cache
+def _tls(certificate: Path | None) -> ssl.SSLContext:
+    """Reading the system's certificates takes longer than finding smoke in a frame."""
+    if certificate is None:
+        return ssl.create_default_context()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        context.load_verify_locations(certificate)
+    except OSError as error:
+        reason = "it is not in PEM format" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UserError(f"The certificate {certificate} cannot be read: {reason}.") from None
+    # A camera's own certificate seldom has its address in it, and is never renewed.
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
+    return context
 
-    def _opener(self, is_post: bool) -> urllib.request.OpenerDirector:
-        passwords = urllib.request.HTTPPasswordMgrWithPriorAuth()
-        if self._parts.username is not None:
-            login = unquote(self._parts.username), unquote(self._parts.password or "")
-            # A camera says whether it wants Basic or Digest. A webhook expects Basic unasked.
-            passwords.add_password(None, f"{self}/", *login, is_authenticated=is_post)
-        opener = urllib.request.OpenerDirector()
-        for handler in (
-            urllib.request.ProxyHandler(),
-            urllib.request.UnknownHandler(),
-            urllib.request.HTTPHandler(),
-            urllib.request.HTTPSHandler(context=_tls()),
-            urllib.request.HTTPDigestAuthHandler(passwords),
-            urllib.request.HTTPBasicAuthHandler(passwords),
-            urllib.request.HTTPDefaultErrorHandler(),
-            urllib.request.HTTPErrorProcessor(),
-            # A redirected POST becomes a GET, which would succeed without the event.
-            *([] if is_post else [urllib.request.HTTPRedirectHandler()]),
-        ):
-            opener.add_handler(handler)
-        return opener
+
+def is_public(host: str) -> bool | None:
+    """Whether a host lies on the internet, or None if its name is unknown here."""
+    try:
+        return all(ipaddress.ip_address(found[4][0]).is_global for found in socket.getaddrinfo(host, None))
+    except (OSError, UnicodeError):
+        return None
+
+
+def explain(error: BaseException) -> Unreachable:
+    """Why a connection failed, without the libraries' own messages, which may quote the address."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return Unreachable(
+                f"its certificate is not trusted ({cause.verify_message}); "
+                "give its own as `certificate` in a site file"
+            )
+        if isinstance(cause, ssl.SSLError):
+            return Unreachable(f"TLS failed ({cause.reason})")
+        if isinstance(cause, TimeoutError | httpx2.TimeoutException):
+            return Unreachable("it does not answer in time")
+        if isinstance(cause, OSError) and cause.strerror:
+            return Unreachable(cause.strerror)
+        cause = cause.__cause__ or cause.__context__
+    return Unreachable(f"its answer is cut short or cannot be understood ({type(error).__name__})")

@@ -1,0 +1,85 @@
+"""From the cameras to the store, and then to every receiver."""
+
+import logging
+import queue
+import time
+from collections.abc import Sequence
+from concurrent.futures import wait
+from typing import NamedTuple
+
+from tcsn_yolo.alarms.events import Event
+from tcsn_yolo.service.notifiers import webhook
+from tcsn_yolo.service.notifiers.base import Courier, Notifier
+from tcsn_yolo.service.notifiers.wording import describe
+from tcsn_yolo.service.store.alarms import Alarms, Pictures
+from tcsn_yolo.service.store.database import Change, Database
+from tcsn_yolo.service.store.outbox import Letter, import_format_1, open_queues
+from tcsn_yolo.service.vitals import Vitals
+
+DISK_SECONDS = 2.0
+"""An event waits so long for its picture, and again for the store. Then it goes out without them."""
+
+log = logging.getLogger(__name__)
+
+
+class _Report(NamedTuple):
+    events: Sequence[Event]
+    state: Change | None
+    pictures: Pictures
+    clock: float
+
+
+class Dispatcher:
+    """Stores events with the state that led to them before they go out, so that a kill loses none."""
+
+    def __init__(
+        self, notifiers: Sequence[Notifier], database: Database, alarms: Alarms, vitals: Vitals
+    ) -> None:
+        self._database, self._alarms = database, alarms
+        queues = open_queues(database, [notifier.key for notifier in notifiers])
+        pairs = list(zip(notifiers, queues, strict=True))
+        hooks = [own for notifier, own in pairs if isinstance(notifier, webhook.Webhook)]
+        import_format_1(database.path.parent, database, hooks)
+        self.couriers = [Courier(notifier, own, vitals) for notifier, own in pairs]
+        self._reports: queue.SimpleQueue[_Report | None] = queue.SimpleQueue()
+        self._thread = vitals.start(self._run)
+
+    def report(
+        self,
+        events: Sequence[Event],
+        state: Change | None = None,
+        pictures: Pictures | None = None,
+    ) -> None:
+        """Never waits."""
+        self._reports.put(_Report(events, state, pictures or {}, time.monotonic()))
+
+    def close(self) -> None:
+        self._reports.put(None)
+        self._thread.join()
+        for courier in self.couriers:
+            courier.close()
+
+    def _run(self) -> None:
+        while report := self._reports.get():
+            deadline = report.clock + DISK_SECONDS
+            saved = wait(report.pictures.values(), max(0, deadline - time.monotonic())).done
+            letters = []
+            for event in report.events:
+                message, picture = event.to_json(), report.pictures.get(event.id)
+                if picture and picture in saved and picture.result():
+                    message["picture"] = str(picture.result())
+                log.info("%s", describe(message))
+                letters.append(Letter.of(message))
+            self._send(letters, report.state, deadline + DISK_SECONDS)
+
+    def _send(self, letters: Sequence[Letter], state: Change | None, deadline: float) -> None:
+        changes = [state] if state else []
+        for letter in letters:
+            changes += self._alarms.row(letter.message)
+            changes += [change for courier in self.couriers for change in courier.queue.saving(letter)]
+        stored = self._database.write(changes, durable=bool(letters))
+        if letters and not self._database.is_failing:
+            stored.wait(min(DISK_SECONDS, deadline - time.monotonic()))
+        for letter in letters:
+            for courier in self.couriers:
+                courier.queue.add(letter)

@@ -1,0 +1,222 @@
+"""One camera of the running watch: its frames and failures in, its events and its state out."""
+
+import logging
+import math
+import threading
+import time
+from concurrent.futures import Executor, Future, wait
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tcsn_yolo.alarms.events import Corners, Event
+from tcsn_yolo.alarms.health import DOWN_SECONDS
+from tcsn_yolo.alarms.monitor import Monitor
+from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference.detector import Detector
+from tcsn_yolo.inference.look import Look
+from tcsn_yolo.inference.saved import Saved
+from tcsn_yolo.service.addresses import Address
+from tcsn_yolo.service.clock import CameraClock, Moment
+from tcsn_yolo.service.dispatch import Dispatcher
+from tcsn_yolo.service.footage import Burning, Footage
+from tcsn_yolo.service.load import Load
+from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
+from tcsn_yolo.service.sources.frames import Frame, Part
+from tcsn_yolo.service.store.database import Change
+from tcsn_yolo.service.store.store import Store
+from tcsn_yolo.service.vitals import Vitals
+
+LOOKING = "Looking at frames"
+_SAVING_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all cameras use."""
+
+    detector: Detector
+    workers: Executor
+    store: Store
+    dispatcher: Dispatcher
+    load: Load
+    vitals: Vitals
+
+
+def make_monitor(name: str, settings: SourceSettings, part: Part, detector: Detector) -> Monitor:
+    masks: dict[str | None, list[Corners]] = {}
+    for mask in settings.masks:
+        if mask.camera in (None, str(part), *part):
+            masks.setdefault(mask.view, []).append(mask.box)
+    down_after = settings.down_after
+    # A camera must not go down while it waits for its own second look.
+    if (
+        down_after is None
+        and isinstance(settings.source, Address)
+        and 3 * (settings.interval or 0) > DOWN_SECONDS
+    ):
+        down_after = 3 * (settings.interval or 0)
+    return Monitor(
+        name,
+        detector.classes,
+        threshold=settings.threshold,
+        masks=masks.get(None, ()),
+        view_masks={view: boxes for view, boxes in masks.items() if view},
+        down_after=down_after,
+    )
+
+
+class Follower:
+    """It has one look at most with the workers, so under overload the cameras take turns.
+
+    Args:
+        identity: Its name in the store. That stays, while `part` and `name` follow what its folder shows.
+        part: None until a folder has shown a camera.
+    """
+
+    def __init__(self, settings: SourceSettings, identity: str, part: Part | None, shared: Shared) -> None:
+        self.name, self.part = settings.name, part
+        self.last_seen = time.time()
+        self._settings, self._identity, self._shared = settings, identity, shared
+        self._memory = shared.store.cameras.memory(settings.name, identity)
+        self._footage = Footage(shared.store.alarms)
+        self._lock = threading.Lock()
+        self._look: Future[None] | None = None
+        self._trouble: str | None = None
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._camera = self._shared.detector.camera()
+        self._monitor = self._new_monitor()
+        self._clock = CameraClock(
+            f"{self._settings.name}/{self._identity}".rstrip("/"), self._settings.interval
+        )
+        self._moment: Moment | None = None
+        self._bookmark = self._resume_after = (-math.inf, -math.inf)
+        """The latest file that was looked at: by this run, and by the one before."""
+        self._saved_seconds = -math.inf
+        self._learned: dict[str, Any] = {}
+        """The state that goes with the last look that the monitor has seen."""
+
+    def _new_monitor(self) -> Monitor:
+        name = f"{self._settings.name}/{self._identity}"
+        return make_monitor(name, self._settings, self.part or Part(), self._shared.detector)
+
+    def restore(self, state: dict[str, Any]) -> None:
+        try:
+            self.become(Part(*state["part"]) if state["part"] else None)
+            self._monitor.restore(state["monitor"])
+            self._footage.burning = {key: Burning(*alarm) for key, alarm in state["burning"].items()}
+            self.last_seen, self._learned = state["last_seen"], state["learned"]
+            if learned := self._learned:
+                self._clock.restore(learned["clock"])
+                self._moment = self._clock.last
+                self._bookmark = self._resume_after = tuple(learned["bookmark"])
+                small = {
+                    name: Saved(revision, data, {}) for name, (revision, data) in learned["parts"].items()
+                }
+                self._camera.restore(self._memory.load_views(self._now().seconds) | small)
+        except (KeyError, IndexError, TypeError, ValueError):
+            log.exception("%s: what the store has of it cannot be used, so it starts afresh", self.name)
+            self._start_afresh()
+
+    def become(self, part: Part | None) -> None:
+        with self._lock:
+            self.part, state = part, self._monitor.state()
+            self._monitor = self._new_monitor()
+            self._monitor.restore(state)
+
+    def offer(self, frame: Frame) -> None:
+        """Waits for the look before, or drops a frame that cannot wait."""
+        if frame.is_streamed and self._look and not self._look.done():
+            return
+        self.wait()
+        if not (frame.is_backlog and _bookmark(frame) <= self._resume_after):
+            self._look = self._shared.workers.submit(self._look_at, frame, time.monotonic())
+
+    def wait(self) -> None:
+        if self._look:
+            self._look.result()
+
+    def failed(self, reason: str) -> None:
+        if reason != self._trouble:
+            self._trouble = reason
+            log.warning("%s: %s", self.name, reason)
+        with self._lock:
+            now = self._now()
+            self._report(self._monitor.failed(reason, now.seconds), now)
+
+    def tick(self) -> None:
+        with self._lock:
+            now = self._now()
+            self._report(self._monitor.tick(now.seconds, time.monotonic()), now)
+
+    def close(self, seconds: float) -> None:
+        """Saves everything, unless a look is stuck."""
+        is_stuck = self._look and self._look.running() and wait([self._look], seconds).not_done
+        if self._moment and not is_stuck:
+            with self._lock:
+                self._shared.dispatcher.report([], self._row())
+                self._memory.save_views(self._large_parts(self._camera.state()), self._moment.seconds, True)
+
+    def forget(self) -> None:
+        self._memory.forget()
+
+    def _look_at(self, frame: Frame, offered: float) -> None:
+        shared = self._shared
+        try:
+            with shared.vitals.task(LOOKING):
+                scaled = frame.scaled(shared.detector)
+                moment = self._clock.place(frame.stated, frame.arrived)
+                self._judge(frame, moment, self._camera.find(self._camera.remember(scaled, moment.seconds)))
+        except UserError as error:
+            self.failed(str(error))
+        except Exception as error:
+            # One camera's odd frame must not end the watch of the others. If it lasts, the camera is down.
+            reason = f"its frame cannot be searched ({type(error).__name__})"
+            if reason != self._trouble:
+                log.exception("%s: a look has failed", self.name)
+            self.failed(reason)
+        is_paced = isinstance(self._settings.source, Address)
+        turns = (time.monotonic() - offered) / (self._settings.interval or LIVE_INTERVAL) if is_paced else 1
+        shared.load.count(made=1, missed=max(0, turns - 1))
+
+    def _judge(self, frame: Frame, moment: Moment, look: Look) -> None:
+        parts = self._camera.state()
+        with self._lock:
+            self._moment, self.last_seen, self._trouble = moment, time.time(), None
+            self._bookmark = max(_bookmark(frame), self._bookmark)
+            small = {name: (part.revision, part.data) for name, part in parts.items() if not part.arrays}
+            self._learned = {"clock": self._clock.state(), "bookmark": self._bookmark, "parts": small}
+            events = self._named(self._monitor.saw(look, frame.source, time.monotonic()), moment)
+            pictures = self._footage.add(frame, moment, look.view, events)
+            if events or moment.seconds - self._saved_seconds >= _SAVING_SECONDS:
+                self._saved_seconds = moment.seconds
+                self._shared.dispatcher.report(events, self._row(), pictures)
+        self._memory.save_views(self._large_parts(parts), moment.seconds)
+
+    def _report(self, events: list[Event], now: Moment) -> None:
+        if events:
+            self._footage.end(events)
+            self._shared.dispatcher.report(self._named(events, now), self._row())
+
+    def _named(self, events: list[Event], moment: Moment) -> list[Event]:
+        shift = moment.taken - moment.seconds
+        return [replace(event, camera=self.name, time=event.time + shift) for event in events]
+
+    def _now(self) -> Moment:
+        now = time.time()
+        return Moment(self._moment.seconds + max(0, now - self.last_seen) if self._moment else now, now)
+
+    def _row(self) -> Change:
+        own = {"part": self.part, "last_seen": self.last_seen, "learned": self._learned}
+        return self._memory.row({**own, "monitor": self._monitor.state(), "burning": self._footage.burning})
+
+    @staticmethod
+    def _large_parts(parts: dict[str, Saved]) -> dict[str, Saved]:
+        return {name: part for name, part in parts.items() if part.arrays}
+
+
+def _bookmark(frame: Frame) -> tuple[float, float]:
+    return frame.arrived, frame.stated or 0.0

@@ -1,0 +1,1 @@
+"""What outlives the process, under `--out`. No camera or output ever waits for the disk."""

@@ -1,0 +1,111 @@
+"""Each alarm's row, picture and clean frames, within a limit on disk."""
+
+import json
+import logging
+import re
+import shutil
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tcsn_yolo.alarms.events import Alarm
+from tcsn_yolo.files import atomic_path
+from tcsn_yolo.service.store.database import Change, Database
+from tcsn_yolo.service.store.writer import Writer
+from tcsn_yolo.service.vitals import Vitals
+
+# Only files with such names are ever deleted.
+_NAME = re.compile(r"[\w-]+_-?\d+_([0-9a-f]{32})")
+
+Pictures = Mapping[str, "Future[Path | None]"]
+"""Those that are being saved, by their alarms' ids."""
+
+log = logging.getLogger(__name__)
+
+
+def file_name(alarm: Alarm) -> str:
+    camera = re.sub(r"[^\w-]+", "-", alarm.camera, flags=re.ASCII)[:60]
+    return f"{camera}_{alarm.time:.0f}_{alarm.id}"
+
+
+class Alarms:
+    """The picture is `NAME.jpg`, and the frames are `frames/NAME/TIME.jpg`. The oldest alarms go first."""
+
+    def __init__(
+        self, folder: Path, most_bytes: float, database: Database, writer: Writer, vitals: Vitals
+    ) -> None:
+        self._folder, self._most_bytes = folder, most_bytes
+        self._database, self._writer, self._vitals = database, writer, vitals
+        self._sizes: dict[str, int] = {}
+        """Oldest first. Only the writer's thread uses it."""
+        writer.do("measure", self._measure)
+
+    def row(self, message: Mapping[str, Any]) -> list[Change]:
+        """What an event changes in the table of alarms."""
+        key, text = (message["event"], message["id"]), json.dumps(message)
+        if message["event"] == Alarm.kind:
+            values = [message["id"], json.dumps(message["camera"])[1:-1], message["time"], text]
+            return [Change(key, "REPLACE INTO alarms VALUES (?, ?, ?, ?, NULL)", values)]
+        if "box" in message:
+            return [Change(key, "UPDATE alarms SET ending = ? WHERE id = ?", [text, message["id"]])]
+        return []
+
+    def save_picture(self, name: str, jpeg: bytes) -> "Future[Path | None]":
+        """On a thread of its own, as the alarm waits a moment for it."""
+        saved: Future[Path | None] = Future()
+        path = self._folder / f"{name}.jpg"
+
+        def save() -> None:
+            try:
+                path.write_bytes(jpeg)
+            except OSError as error:
+                log.error("An alarm's picture was not saved: %s", error)
+                with suppress(OSError):
+                    path.unlink()
+                saved.set_result(None)
+            else:
+                saved.set_result(path)
+                self._writer.do(path, lambda: self._count(name, len(jpeg)))
+
+        self._vitals.start(save)
+        return saved
+
+    def save_frame(self, name: str, taken: float, jpeg: bytes) -> None:
+        path = self._folder / "frames" / name / f"{taken:.0f}.jpg"
+
+        def save() -> None:
+            self._count(name, len(jpeg))
+            try:
+                with atomic_path(path, durable=False) as partial:
+                    partial.write_bytes(jpeg)
+            except OSError:
+                self._count(name, -len(jpeg))
+                raise
+
+        self._writer.do(path, save)
+
+    def _measure(self) -> None:
+        found = [*self._folder.glob("*.jpg"), *self._folder.glob("frames/*")]
+        for path in sorted((path for path in found if _NAME.fullmatch(path.stem)), key=_written):
+            files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+            self._sizes[path.stem] = self._sizes.get(path.stem, 0) + sum(
+                file.stat().st_size for file in files
+            )
+
+    def _count(self, name: str, size: int) -> None:
+        # An alarm that still gets frames is among the newest.
+        self._sizes[name] = self._sizes.pop(name, 0) + size
+        excess = sum(self._sizes.values()) - self._most_bytes
+        while excess > 0 and (oldest := next(iter(self._sizes))) != name:
+            excess -= self._sizes.pop(oldest)
+            (self._folder / f"{oldest}.jpg").unlink(missing_ok=True)
+            shutil.rmtree(self._folder / "frames" / oldest, ignore_errors=True)
+            self._database.write(
+                [Change(oldest, "DELETE FROM alarms WHERE id = ?", [oldest.rpartition("_")[2]])]
+            )
+
+
+def _written(path: Path) -> float:
+    return path.stat().st_mtime
