@@ -56,7 +56,10 @@ class Camera:
         self._frames += 1
         self._timeline.advance(seconds)
         now, glimpse = self._timeline.now, Glimpse(frame.images[0], (frame.width, frame.height))
-        condition = self._light.judge(glimpse, now)
+        had_colour, condition = self._light.has_colour, self._light.judge(glimpse, now)
+        if self._light.has_colour and not had_colour:
+            # What passed for a monochrome camera was its first night, in infrared.
+            self._views.forget_histories()
         if condition in (Condition.DARK, Condition.COVERED):
             return Sighting(frame, Look(seconds, None, condition))
         is_repeat = self._repeats.has(np.asarray(cv2.cvtColor(glimpse.scene, cv2.COLOR_BGR2GRAY), np.uint8))

@@ -115,6 +115,9 @@ class View:
             history.move(back, steadying.warp(image, back if placement is None else back @ placement))
         self.origin, self.drift = self.origin @ self.drift, np.eye(3)
 
+    def forget_history(self) -> None:
+        self.histories, self.revision = [], self.revision + 1
+
     def is_away(self, now: float) -> bool:
         """Whether its history is too old to use."""
         return self.visits.is_overdue(now, LONGEST_GAP_SECONDS)
@@ -188,6 +191,10 @@ class Views:
         self._views[view.name] = self._views.pop(view.name, view)
         return match
 
+    def forget_histories(self) -> None:
+        for view in self._views.values():
+            view.forget_history()
+
     def history_of(self, image: Pixels, now: float) -> History:
         """The history of the image's view, for training, which does not steady its frames."""
         glimpse = Glimpse(image, (image.shape[1], image.shape[0]))
@@ -217,7 +224,7 @@ class Views:
             if now - view.visits.last > FORGET_SECONDS:
                 del self._views[view.name]
             elif view.histories and view.is_away(now):
-                view.histories, view.revision = [], view.revision + 1
+                view.forget_history()
 
     def _candidates(self, glimpse: Glimpse) -> Iterator[View]:
         """The last view, and then, only if asked, those whose signatures are nearest."""
