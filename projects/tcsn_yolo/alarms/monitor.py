@@ -127,7 +127,7 @@ class Monitor:
             is_gone = rank >= 2 * MOST_VIEWS or self._now - tracker.visits.last > LONGEST_ABSENCE_SECONDS
             if is_gone and not tracker.has_alarms:
                 del self._trackers[name]
-        self._trackers[view] = self._trackers.pop(view, None) or Tracker(Visits(self._now))
+        self._trackers[view] = self._trackers.pop(view, Tracker(Visits(self._now)))
         return self._trackers[view]
 
     def _masked(self, look: Look) -> Look:

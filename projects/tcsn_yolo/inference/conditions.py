@@ -13,7 +13,8 @@ from tcsn_yolo.media.images import Pixels
 
 # The brightest tenth of a frame. In HPWREN's daylight it is never below 158, nor the median below 83.
 _DARK, _DIM, _DAYLIGHT = 50, 100, 150
-_INFRARED_MEDIAN = 70
+# The median of a grey frame.
+_INFRARED, _MONOCHROME_NIGHT = 70, 40
 # Dawn must pass the limits by this factor, or the state would flicker.
 _DAWN = 1.15
 _LEAST_COLOUR = 1.0
@@ -37,11 +38,12 @@ class Light:
         is_grey = _colour(glimpse.small) < _LEAST_COLOUR
         was_lit = self.condition in (Condition.USABLE, Condition.DIM)
         margin = 1 if was_lit else _DAWN
-        # A colour camera turns to infrared at night. One that never has colour is judged by its light alone.
-        is_infrared = is_grey and (
-            median < margin * _INFRARED_MEDIAN or (self.has_colour and bright < margin * _DAYLIGHT)
-        )
-        if bright >= margin * _DARK and not is_infrared:
+        if self.has_colour:
+            # It turns to infrared at night.
+            is_night = is_grey and (median < margin * _INFRARED or bright < margin * _DAYLIGHT)
+        else:
+            is_night = is_grey and median < margin * _MONOCHROME_NIGHT
+        if bright >= margin * _DARK and not is_night:
             condition = Condition.DIM if bright < _DIM else Condition.USABLE
             self.has_colour |= not is_grey
             self.last_daylight = now if bright >= _DAYLIGHT else None

@@ -5,6 +5,7 @@ one serves every size of the frame. None is a frame that lies where its view doe
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from tcsn_yolo.media.images import Pixels
 
-Placement = NDArray[np.float64]
+Placement = NDArray[np.floating[Any]]
 Detail = NDArray[np.float32]
 
 # Cameras burn a clock and a name into the top or bottom, which do not move with the view.
@@ -62,7 +63,7 @@ def detail_of(grey: Pixels) -> Detail:
 def fit(detail: Detail, reference: Detail) -> Fit:
     """How alike the two are once they are aligned, and the placement that aligns them."""
     best = still = Fit(likeness(detail, reference), None)
-    guess = (0.0, 0.0)
+    guess: Sequence[float] = (0.0, 0.0)
     if still.likeness < _NEARBY_LIKENESS:
         # phaseCorrelate writes into its arguments.
         guess = cv2.phaseCorrelate(reference.copy(), detail.copy())[0]
@@ -142,7 +143,7 @@ def _tiles(image: Detail) -> NDArray[Any]:
     return cv2.resize(image, None, fx=1 / _TILE, fy=1 / _TILE, interpolation=cv2.INTER_AREA).ravel()
 
 
-def _follow(detail: Detail, reference: Detail, guess: tuple[float, ...]) -> Placement | None:
+def _follow(detail: Detail, reference: Detail, guess: Sequence[float]) -> Placement | None:
     """Follows the more detailed half of the reference's tiles, and fits a shift and a turn to them."""
     chosen = np.argsort(_tiles(reference * reference))[-_TILES // 2 :]
     rows, columns = np.divmod(chosen, reference.shape[1] // _TILE)
