@@ -21,7 +21,7 @@ def number_of(pixels):
 
 
 def write_video(path, frames, rate=10, codec="libx264", kind=None, keys=12, **more):
-    """`more` may hold `sound` in seconds, `rotation`, `ticks` for uneven times and `x264` settings."""
+    """`more` may hold `sound` in seconds, `ticks` for uneven times and `x264` settings."""
     frames = list(frames)
     options = {"movflags": "faststart"} if path.suffix == ".mp4" and not kind else {}
     with av.open(str(path), "w", kind, options) as container:
@@ -30,8 +30,7 @@ def write_video(path, frames, rate=10, codec="libx264", kind=None, keys=12, **mo
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
         encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        if "rotation" in more:
-            stream.set_display_rotation(more["rotation"])
+        container.metadata["title"] = "Cafe"
         sound = container.add_stream("mp2", 32000, layout="mono") if "sound" in more else None
         for tick, pixels in zip(more.get("ticks", range(len(frames))), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, "bgr24")

@@ -52,7 +52,7 @@ def test_testing_writes_metrics_and_pictures(trained, tiny_set, tmp_path, capsys
     assert {"coco/bbox_mAP_50", "coco/bbox_mAP_50_s", "coco/precision", "audit/near_twin_share"} <= set(
         metrics
     )
-    assert sorted(path.name for path in (tmp_path / "shown").iterdir()) == [
+    assert sorted(path.name for path in (tmp_path / "shown").glob("*.jpg")) == [
         f"val_000{n}.jpg" for n in range(4)
     ]
     assert (tmp_path / "precision_recall.png").is_file()

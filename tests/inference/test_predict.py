@@ -155,7 +155,7 @@ def test_exif_and_then_modification_times_serve_plain_names(tmp_path):
     assert in_time_order(files) == [(START + 20, files[0]), (START + 80, files[1])]
     for seconds, file in zip((40, 10), files, strict=True):
         exif = Image.Exif()
-        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2024:07:01 12:00:{seconds}"
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"2024:07:01 12:00:{seconds}"}
         Image.fromarray(view()).save(file, exif=exif)
     (earlier, first), (later, _) = in_time_order(files)
     assert (first, later - earlier) == (files[1], 30)

@@ -72,7 +72,7 @@ def test_only_open_climate_techs_lists_are_in_pacific_time():
 @pytest.mark.parametrize(("offset", "hours"), [("-07:00", 9), ("+00:00", 2), ("   :  ", 0), (None, 0)])
 def test_exif_dates_obey_their_offset(tmp_path, offset, hours):
     exif = Image.Exif()
-    tags = exif.get_ifd(ExifTags.IFD.Exif)
+    tags = exif[ExifTags.IFD.Exif] = {}
     tags[ExifTags.Base.DateTimeOriginal] = "2025:07:01 12:00:00"
     if offset:
         tags[ExifTags.Base.OffsetTimeOriginal] = offset

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from tests.videos import number_of, numbered, write_video
@@ -61,11 +63,24 @@ def test_what_is_no_video_is_refused(tmp_path, content):
         read(tmp_path / "a.mp4")
 
 
-@pytest.mark.parametrize(("degrees", "corner"), [(90, (-1, 0)), (-90, (0, -1)), (180, (-1, -1))])
-def test_frames_are_turned_upright(tmp_path, degrees, corner):
-    with open_video(write_video(tmp_path / "a.mp4", numbered(2), rotation=degrees)) as video:
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.avi", numbered(2), codec="mjpeg")
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert len(read(path)) == 2
+
+
+@pytest.mark.parametrize(("cos", "sin", "corner"), [(0, 1, (0, -1)), (0, -1, (-1, 0)), (-1, 0, (-1, -1))])
+def test_frames_are_turned_upright(tmp_path, cos, sin, corner):
+    """The track's matrix turns the picture clockwise, as that of a phone held upright does by 90°."""
+    path = write_video(tmp_path / "a.mp4", numbered(2))
+    content = bytearray(path.read_bytes())
+    struct.pack_into(
+        ">5i", content, content.index(b"tkhd") + 44, *(x << 16 for x in (cos, sin, 0, -sin, cos))
+    )
+    path.write_bytes(content)
+    with open_video(path) as video:
         pixels = next(video.frames()).pixels
-    assert pixels.shape == ((48, 64, 3) if degrees == 180 else (64, 48, 3))
+    assert pixels.shape == ((64, 48, 3) if sin else (48, 64, 3))
     assert pixels[corner].min() > 245
 
 

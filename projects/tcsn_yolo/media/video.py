@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 _TIMEOUT_SECONDS = 15
 _TICK = Fraction(1, 90_000)
+# Before release 19, PyAV stops at a title that is not UTF-8.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 # These state their length. FFmpeg estimates that of the others.
 _WITH_LENGTH = {"mov", "matroska", "avi"}
 # These stamp their frames in the order of decoding, or not at all.
@@ -59,6 +61,7 @@ def open_video(
             container_format,
             dict(options or {}),
             timeout=_TIMEOUT_SECONDS if isinstance(source, str) else None,
+            **_ANY_TITLE,
         )
     except av.FFmpegError as error:
         raise _explain(error) from None
