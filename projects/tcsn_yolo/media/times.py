@@ -88,10 +88,10 @@ def in_time_order(
 def check_pace(source: object, times: Sequence[float]) -> None:
     """Raises a PaceError if one camera's recorded frames, at these times, could pass without an alarm."""
     remedy = "give the real seconds between frames with --interval."
-    if (span := max(times, default=0) - min(times, default=0)) < _SHORTEST_SECONDS:
+    if max(times, default=0) - min(times, default=0) < _SHORTEST_SECONDS:
         raise PaceError(
-            f"{source}: its frames span {span:.0f} seconds, and the model needs minutes to learn a view "
-            f"and see smoke grow. If it is a time-lapse, {remedy}"
+            f"{source}: its frames span under {_SHORTEST_SECONDS // 60} minutes, too short for the model to "
+            f"learn a view and see smoke grow. If it is a time-lapse, {remedy}"
         )
     if (gap := _usual_gap(times)) > _LONGEST_USUAL_GAP:
         raise PaceError(

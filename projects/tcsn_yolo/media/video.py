@@ -213,7 +213,7 @@ class VideoWriter:
     def __init__(self, path: Path, rate: float) -> None:
         self._container = av.open(f"file:{path.absolute()}", "w", "mp4")
         self._stream = self._container.add_stream(
-            "libx264", Fraction(rate).limit_denominator(1001), {"preset": "superfast"}
+            "libx264", Fraction(max(rate, 1)).limit_denominator(1001), {"preset": "superfast"}
         )
         self._stream.codec_context.time_base = _TICK
         self._tick = -1

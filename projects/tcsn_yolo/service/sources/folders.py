@@ -1,7 +1,9 @@
 """A folder that one camera or several fill up."""
 
+import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable
 from datetime import tzinfo
 from pathlib import Path
@@ -9,8 +11,9 @@ from typing import NamedTuple
 
 from tcsn_yolo.media.cameras import by_camera, camera_folder
 from tcsn_yolo.media.folders import find_files
-from tcsn_yolo.media.images import IMAGE_SUFFIXES, ImageError, decode_reduced, read_bytes
+from tcsn_yolo.media.images import IMAGE_SUFFIXES, PICTURE_SUFFIXES, ImageError, decode_reduced, read_bytes
 from tcsn_yolo.media.times import name_order, stated_times
+from tcsn_yolo.media.video import VIDEO_SUFFIXES
 from tcsn_yolo.service.sources.frames import Failure, Feed, Frame, Part, Parts, Skipped, padded
 
 POLL_SECONDS = 1.0
@@ -23,6 +26,8 @@ _PATIENCE_SECONDS = 30.0
 _COPY_SECONDS = 5
 # Earlier files show which names are cameras, and which numbers in them are times.
 _EXAMPLES, _EXAMPLES_UNTIL_TOLD_APART, _EXAMPLES_AT_START = 4, 64, 2000
+
+log = logging.getLogger(__name__)
 
 
 class _Mark(NamedTuple):
@@ -44,6 +49,7 @@ class Folder:
         self._backlog: dict[Path, _Mark] | None = None
         self._broken_since: dict[Path, float] = {}
         self._examples: dict[Path, list[Path]] = {}
+        self._unread: set[str] = set()
         self._last: dict[Path, tuple[int, float]] = {}
 
     def frames(self, stop: threading.Event) -> Feed:
@@ -61,7 +67,14 @@ class Folder:
             stop.wait(pause)
 
     def listing(self) -> dict[Path, _Mark]:
-        marks = ((file, _mark(file)) for file in find_files(self._root, IMAGE_SUFFIXES, self._skip))
+        files = list(find_files(self._root, PICTURE_SUFFIXES | VIDEO_SUFFIXES, self._skip))
+        counts = Counter(file.suffix.lower() for file in files)
+        for suffix in counts.keys() - IMAGE_SUFFIXES - self._unread:
+            self._unread.add(suffix)
+            log.warning(
+                "%s: %d %s files are not watched, nor will later ones be.", self._root, counts[suffix], suffix
+            )
+        marks = ((file, _mark(file)) for file in files if file.suffix.lower() in IMAGE_SUFFIXES)
         return {file: mark for file, mark in marks if mark}
 
     def _news(self, present: dict[Path, _Mark]) -> Feed:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tcsn_yolo.media.folders import find_files
-from tcsn_yolo.media.images import IMAGE_SUFFIXES, ImageError, read_bytes
+from tcsn_yolo.media.images import PICTURE_SUFFIXES, ImageError, read_bytes
 from tcsn_yolo.media.times import PaceError, check_pace, in_time_order
-from tcsn_yolo.media.video import VideoError, open_video
+from tcsn_yolo.media.video import VIDEO_SUFFIXES, VideoError, open_video
 from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
 from tcsn_yolo.service.sources.folders import by_part
 from tcsn_yolo.service.sources.frames import Failure, Frame, Part
@@ -21,8 +21,10 @@ def recordings(path: Path, settings: SourceSettings, skip: Path) -> dict[Part, R
     """One for each camera."""
     if not path.is_dir():
         return {Part(): _video(path, settings.interval)}
-    parts = by_part(find_files(path, IMAGE_SUFFIXES, skip), path)
+    parts = by_part(find_files(path, PICTURE_SUFFIXES, skip), path)
     found = {part: _images(path / str(part), files, settings) for part, files in parts.items()}
+    for video in find_files(path, VIDEO_SUFFIXES, skip):
+        found[Part(video.relative_to(path).as_posix())] = _video(video, settings.interval)
     return found or {Part(): iter([Failure(f"{path} holds no images.")])}
 
 
