@@ -111,7 +111,7 @@ def run(detector: Detector, folder: Path, sequences: Sequence[FireSequence], tri
 
 
 def show(results: dict[str, Result], fires: Sequence[str]) -> None:
-    """`Late` counts a fire's frames from the first one shown at or after the steady camera's alarm."""
+    """A fire's frames late count from the first one shown at or after the steady camera's alarm."""
     steady = results["steady"]
 
     def late(result: Result, fire: str) -> float:

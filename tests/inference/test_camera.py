@@ -99,6 +99,8 @@ def test_presets_that_look_alike_are_kept_apart():
     frames = [(frame(0, n) * (shade if n % 2 else 1)).clip(0, 255).astype(np.uint8) for n in range(10)]
     first, second, *rest = (one.view for one in looks(frames, step=30))
     assert first != second and rest == [first, second] * 4
+    # Minutes apart, it is only the light that changes.
+    assert len({one.view for one in looks(frames, step=300)}) == 1
 
 
 def test_shake_is_measured_and_delays_nothing(usual_frame):

@@ -35,6 +35,7 @@ _SHORTLIST = 6
 # Changes of shading, in percent. Few minutes bring the first, and another day brings more than the second.
 _SAME_LIGHT, _OTHER_LIGHT = 1.5, 2.5
 _OTHER_LIGHT_A_MINUTE = 0.1
+_SLOW_MINUTES = 2
 # A view is young until it has been watched, or known, for this many seconds.
 _YOUNG_WATCHED, _YOUNG_KNOWN = 300, 1800
 _BLANK = 1.5
@@ -183,7 +184,7 @@ class Views:
 
     def visit(self, match: Match | None, glimpse: Glimpse, now: float, *, may_differ: bool = True) -> Match:
         """Takes what `recognise` gave, and starts a view if the frame needs one."""
-        if match is None or (may_differ and _is_lookalike(match, now)):
+        if match is None or (may_differ and self._is_lookalike(match, now)):
             match = Match(self._start(glimpse, now, match.view.born if match else now), None, 0.0)
         view = match.view
         view.visits.add(now)
@@ -209,6 +210,17 @@ class Views:
     def restore(self, parts: Mapping[str, Saved]) -> None:
         views = sorted(map(View.restored, parts.values()), key=lambda view: view.visits.last)
         self._views = {view.name: view for view in views}
+
+    def _is_lookalike(self, match: Match, now: float) -> bool:
+        """Whether the frame only resembles the view, as with two lenses, or presets that share a mast.
+
+        A sudden change of light looks the same, so only a view with next to no history to lose is doubted.
+        """
+        view, minutes = match.view, (now - match.view.learned) / 60
+        is_young = view.watched < _YOUNG_WATCHED and now - view.born < _YOUNG_KNOWN
+        is_slow_and_fixed = len(self._views) == 1 and minutes > _SLOW_MINUTES
+        is_other_light = match.shading > _OTHER_LIGHT + _OTHER_LIGHT_A_MINUTE * minutes
+        return is_young and is_other_light and not is_slow_and_fixed
 
     def _start(self, glimpse: Glimpse, now: float, born: float) -> View:
         while len(self._views) >= MOST_VIEWS:
@@ -240,16 +252,6 @@ class Views:
             moved = np.vstack([shifted(own, *shift) for shift in product(range(-2, 3), repeat=2)])
             views.sort(key=lambda view: -float((moved @ _signature(view.small)).max()))
         yield from views[:_SHORTLIST]
-
-
-def _is_lookalike(match: Match, now: float) -> bool:
-    """Whether the frame only resembles the view, as with two lenses, or presets that share a mast.
-
-    A sudden change of light looks the same, so only a view with next to no history to lose is doubted.
-    """
-    view = match.view
-    is_young = view.watched < _YOUNG_WATCHED and now - view.born < _YOUNG_KNOWN
-    return is_young and match.shading > _OTHER_LIGHT + _OTHER_LIGHT_A_MINUTE * (now - view.learned) / 60
 
 
 def _shading(small: Pixels, other: Pixels) -> float:
