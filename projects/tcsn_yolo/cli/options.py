@@ -1,11 +1,9 @@
 """Arguments that several commands share."""
 
 import argparse
-import re
-from datetime import timedelta, timezone, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tcsn_yolo.inference import shipped
 
@@ -42,15 +40,12 @@ def seconds(text: str) -> float:
 
 
 def zone(text: str) -> tzinfo:
-    if offset := re.fullmatch(r"(?:UTC)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", text):
-        sign, hours, minutes = offset.groups("0")
-        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    from tcsn_yolo.media.times import read_zone
+
     try:
-        return ZoneInfo(text)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a time zone, such as America/Los_Angeles, UTC or UTC-07:00"
-        ) from None
+        return read_zone(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error}, not {text!r}") from None
 
 
 def add_timezone(parser: argparse.ArgumentParser) -> None:

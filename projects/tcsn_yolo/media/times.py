@@ -7,9 +7,10 @@ import re
 import statistics
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import pairwise
 from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.repeated_hour import goes_back_an_hour, to_unix
@@ -25,6 +26,17 @@ _LONGEST_USUAL_GAP = 1800
 
 class PaceError(UserError):
     """Frames whose times the model cannot work with."""
+
+
+def read_zone(text: object) -> tzinfo:
+    """A zone's name, or an offset from UTC. The ValueError does not quote the text."""
+    if offset := re.fullmatch(r"(?:UTC)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", str(text)):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    try:
+        return ZoneInfo(str(text))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError("It should be a time zone such as Europe/Madrid, UTC or UTC-07:00") from None
 
 
 def stated_times(files: Sequence[Path], zone: tzinfo | None = None) -> dict[Path, float]:

@@ -4,15 +4,16 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.media.times import read_zone
 from tcsn_yolo.service.addresses import WEB_SCHEMES, Address
 from tcsn_yolo.service.settings import Mask, Settings, SourceSettings, read_corners, read_source
 
@@ -22,7 +23,6 @@ _MESSAGES = {
     "extra_forbidden": "There is no such key",
     "missing": "It is missing",
     "model_type": "It should hold keys with values",
-    "zoneinfo_str": "It should be a time zone such as Europe/Madrid",
 }
 
 Seconds = Annotated[float, Field(gt=0, le=10**6)]
@@ -30,7 +30,7 @@ Name = Annotated[str, Field(pattern=r"^[^/]{1,100}$")]
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
     main_key: ClassVar[str | None] = None
     """Its value alone may stand for the whole section."""
 
@@ -57,7 +57,7 @@ class _Defaults(_Section):
     interval: Seconds | None = None
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     down_after: Seconds | None = None
-    timezone: ZoneInfo | None = None
+    timezone: Annotated[tzinfo, PlainValidator(read_zone)] | None = None
 
     def given(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self.model_fields_set & set(_Defaults.model_fields)}
@@ -122,7 +122,7 @@ def _parse(path: Path) -> _Site:
     except ValidationError as error:
         problems = (
             f"{'.'.join(map(_shown, problem['loc'])) or 'as a whole'}: "
-            f"{_MESSAGES.get(problem['type'], problem['msg'])}."
+            f"{_MESSAGES.get(problem['type'], problem['msg']).removeprefix('Value error, ')}."
             for problem in error.errors()
         )
         raise UserError("\n  ".join(problems)) from None
