@@ -1,5 +1,6 @@
 """Overload, the heartbeat, and systemd."""
 
+import errno
 import itertools
 import socket
 import threading
@@ -13,6 +14,7 @@ from tests.service.servers import Receiver, serve
 
 from tcsn_yolo.service import load, vitals, watch
 from tcsn_yolo.service.notifiers.webhook import Webhook
+from tcsn_yolo.service.store import writer
 
 
 @pytest.fixture
@@ -72,6 +74,23 @@ def test_the_heartbeat_stops_while_a_receiver_fails(tmp_path, out, output, beats
         receiver.status, count = 200, len(paths)
         wait_until(lambda: len(paths) > count)
     assert "s3cret" not in output.log()
+
+
+def test_the_heartbeat_stops_while_frames_cannot_be_saved(tmp_path, out, output, beats, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writer, "PROBE_SECONDS", 0.02)
+    upload_fire(tmp_path / "ridge", [0])
+    option, paths = beats
+    with monkeypatch.context() as disk:
+        disk.setattr(writer, "probe", full)
+        disk.setattr(writer, "atomic_path", full)
+        with watching(out, tmp_path / "ridge", option):
+            assert stops_beating(output, paths, "Saving frames")
+            disk.undo()
+            count = len(paths)
+            wait_until(lambda: len(paths) > count)
 
 
 def test_the_heartbeat_stops_while_a_look_hangs(tmp_path, out, output, beats, monkeypatch):

@@ -102,7 +102,11 @@ def test_events_outlive_a_webhook_that_is_down_across_a_restart(later_path, fire
 
 def test_unsent_events_of_format_1_are_delivered_once_past_a_damaged_one(calm, out, output):
     (out / "outbox").mkdir(parents=True)
-    others = {"000000000001-damaged.json": b"\xff\xfe\x81", "refused-000000000003-a.json": b"{}"}
+    others = {
+        "000000000004-odd.json": b'{"event": "alarm", "camera": "a", "time": "noon"}',
+        "000000000001-damaged.json": b"\xff\xfe\x81",
+        "refused-000000000003-a.json": b"{}",
+    }
     for name, content in {**FORMAT_1, **others}.items():
         (out / "outbox" / name).write_bytes(content)
     receiver = Receiver(503)

@@ -1,22 +1,23 @@
 """What survives a restart or a kill, and the store's limits."""
 
 import json
+import shutil
 import sqlite3
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from tests.sequences import PATCH, START, find_red, jpeg, red_detector, view, write_camera
-from tests.service.running import FIRE, process, replay, upload_fire, wait_until, watching
+from tests.service.running import FIRE, HAIR_TRIGGER, process, replay, upload_fire, wait_until, watching
 from tests.service.servers import Receiver, serve
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.saved import Saved
-from tcsn_yolo.service import footage
 from tcsn_yolo.service.clock import Moment
+from tcsn_yolo.service.footage import Footage
 from tcsn_yolo.service.sources.frames import Frame
-from tcsn_yolo.service.store import cameras
 from tcsn_yolo.service.store.store import Store
 from tcsn_yolo.service.vitals import Vitals
 
@@ -55,6 +56,18 @@ def test_kills_before_during_and_after_an_alarm_change_nothing(tmp_path, out, ou
     assert alarm["id"] == cleared["id"]
 
 
+def test_a_kill_just_after_a_young_streams_alarm_does_not_raise_it_again(out, output):
+    served = []
+    with serve(lambda _: (served.append(1), (200, jpeg(view(0, len(served), PATCH))))[1]) as host:
+        arguments = f"http://{host}", "--interval=0.05", HAIR_TRIGGER
+        with process(out, *arguments, stdout=output.stdout, stderr=output.stderr):
+            wait_until(lambda: output.events() and list(out.glob("views/*/*.npz")))
+        with watching(out, *arguments, detector=red_detector(history=True)):
+            enough = len(served) + 10
+            wait_until(lambda: len(served) > enough)
+    assert len({event["id"] for event in output.events("alarm")}) == 1
+
+
 def test_a_restart_keeps_the_history_the_view_and_the_alarms_frames(tmp_path, out, output):
     seen = []
 
@@ -70,8 +83,8 @@ def test_a_restart_keeps_the_history_the_view_and_the_alarms_frames(tmp_path, ou
             wait_until(lambda: has_stored(out / folder, minutes[-1]))
 
     watch("unbroken", range(19))
-    watch("broken", range(7))
-    watch("broken", range(7, 19))
+    for minutes in (range(3), range(3, 7), range(7, 19)):
+        watch("broken", minutes)
     assert np.abs(np.array(seen[:19], int) - np.array(seen[19:])).max() <= 2
     assert output.kinds() == ["alarm", "cleared"] * 2
     assert len({(event["id"], event["view"]) for event in output.events()}) == 1
@@ -90,27 +103,23 @@ def test_a_camera_that_was_down_before_a_restart_comes_up(out, output):
     assert output.kinds() == ["camera_down", "camera_up"]
 
 
-def test_views_are_saved_ever_more_rarely_and_forgotten_with_their_view(out, monkeypatch):
-    written, write = [], cameras.Memory._write
-    store = Store(out, 1, Vitals())
+def test_views_are_written_seldom_and_forgotten_with_their_view(out, monkeypatch):
+    store, checkpoints = Store(out, 1, Vitals()), set()
     memory = store.cameras.memory("ridge", "")
     monkeypatch.setattr(store._writer, "do", lambda _, job: job())
-    monkeypatch.setattr(
-        memory, "_write", lambda name, part: (written.append(part.revision), write(memory, name, part))
-    )
     image = np.random.default_rng(0).uniform(0, 255, (40, 40)).astype(np.float32)
     for seconds in range(0, 3000, 10):
-        passing = {f"glimpse {seconds}": Saved(0, {}, {"image": image})}
-        memory.save_views({"view": Saved(seconds, {"a": 1}, {"image": image}), **passing}, seconds)
-    assert written == [60, 120, 240, 480, 960, 1860, 2760]
-    (part,) = memory.load_views(3000).values()
-    assert part.data == {"a": 1} and part.arrays["image"] == pytest.approx(image, abs=0.07)
-    memory.save_views({}, 3000)
+        parts = {"view": Saved(seconds, {"a": 1}, {"image": image}), f"seen once {seconds}": Saved(0, {}, {})}
+        memory.save_views(parts | ({"later": Saved(seconds, {}, {})} if seconds >= 1000 else {}), seconds)
+        checkpoints.add(memory.checkpoint)
     store.close()
-    assert list(out.glob("views/*/*")) == []
+    assert checkpoints == {0, 900, 1010, 1910, 2810}
+    parts = store.cameras.memory("ridge", "").load_views()
+    assert parts.keys() == {"view", "later", "seen once 2810"} and parts["view"][:2] == (2810, {"a": 1})
+    assert parts["view"].arrays["image"] == pytest.approx(image, abs=0.07)
 
 
-@pytest.mark.parametrize("damaged", ["watch.sqlite", "views/*/*"])
+@pytest.mark.parametrize("damaged", ["watch.sqlite", "views/*/*.npz"])
 def test_a_damaged_store_is_named_and_the_watch_goes_on(damaged, tmp_path, out, output):
     upload_fire(tmp_path / "ridge", range(2))
     with watching(out, tmp_path / "ridge"):
@@ -121,6 +130,14 @@ def test_a_damaged_store_is_named_and_the_watch_goes_on(damaged, tmp_path, out, 
     with watching(out, tmp_path / "ridge"):
         wait_until(output.events)
     assert output.kinds() == ["alarm"] and "damaged" in output.log()
+
+
+def test_room_is_kept_for_a_full_disk_but_not_taken_from_one(out, monkeypatch):
+    Store(out / "roomy", 1, Vitals()).close()
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    Store(out / "full", 1, Vitals()).close()
+    free = [rows(out / name, "PRAGMA freelist_count")[0][0] * 4096 for name in ("roomy", "full")]
+    assert free == pytest.approx([2e6, 0], rel=0.01)
 
 
 def test_a_newer_store_is_refused_and_left_as_it_is(tmp_path, out, output):
@@ -148,11 +165,11 @@ def test_the_oldest_alarms_make_room_and_other_files_stay(out):
     assert set(out.rglob("*.jpg")) == kept | others
 
 
-def test_large_frames_are_thinned_out_but_reach_as_far_back(monkeypatch):
-    picture = jpeg(view(patch=PATCH))
-    monkeypatch.setattr(footage, "MOST_BYTES", 5 * len(picture))
-    recent = footage.Footage(None)
-    for seconds in range(0, 1200, 10):
+def test_a_camera_keeps_a_frame_a_minute_for_twenty_minutes(out):
+    store, picture = Store(out, 1, Vitals()), jpeg(view())
+    recent = Footage(store.alarms, store.cameras.memory("ridge", ""))
+    for seconds in range(0, 3001, 10):
         recent.add(Frame("ridge", picture, seconds, seconds), Moment(seconds, seconds), "view", [])
-    times = [kept.moment.seconds for kept in recent._kept]
-    assert len(times) == 5 and times[0] == 0 and times[-1] > 600
+    store.close()
+    kept = store.cameras.memory("ridge", "").load_frames()
+    assert [frame.moment.seconds for frame in kept] == list(range(1800, 3001, 60))

@@ -95,6 +95,12 @@ def test_a_refused_login_is_tried_again_later(monkeypatch):
         assert next(item for item in items if not hasattr(item, "reason")).image == PICTURE
 
 
+def test_a_surprise_in_one_cameras_stream_is_only_its_own_failure(monkeypatch):
+    monkeypatch.setattr(network, "connect", lambda *_: 1 / 0)
+    items = network.live_frames(Address("rtsp://127.0.0.1", ("rtsp",)), 0.01, threading.Event())
+    assert all("ZeroDivisionError" in item.reason for item in itertools.islice(items, 2))
+
+
 def test_a_redirect_takes_the_login_along_only_on_the_same_server():
     logins = []
     camera = guarded(['Digest realm="r", nonce="n"'], logins)

@@ -1,7 +1,5 @@
 """`watch --check`: every camera and receiver, tried once."""
 
-import os
-import tempfile
 import time
 import uuid
 from collections.abc import Callable
@@ -23,6 +21,7 @@ from tcsn_yolo.service.settings import LIVE_INTERVAL, Settings, SourceSettings
 from tcsn_yolo.service.sources.folders import Folder, by_part
 from tcsn_yolo.service.sources.frames import Frame
 from tcsn_yolo.service.sources.network import connect
+from tcsn_yolo.service.store.writer import probe
 from tcsn_yolo.service.vitals import beat
 from tcsn_yolo.service.watch import receivers
 
@@ -118,8 +117,5 @@ def _heartbeat(address: Address) -> str:
 
 
 def _store(folder: Path) -> str:
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    with tempfile.TemporaryFile(dir=existing, buffering=0) as file:
-        file.write(b"test")
-        os.fsync(file.fileno())
+    probe(next(path for path in (folder, *folder.absolute().parents) if path.exists()))
     return "it can be written"

@@ -5,7 +5,9 @@ import math
 import threading
 import time
 from concurrent.futures import Executor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from tcsn_yolo.alarms.events import Corners, Event
@@ -14,7 +16,7 @@ from tcsn_yolo.alarms.monitor import Monitor
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.detector import Detector
 from tcsn_yolo.inference.look import Look
-from tcsn_yolo.inference.saved import Saved
+from tcsn_yolo.media.images import ImageError
 from tcsn_yolo.service.addresses import Address
 from tcsn_yolo.service.clock import CameraClock, Moment
 from tcsn_yolo.service.dispatch import Dispatcher
@@ -22,12 +24,14 @@ from tcsn_yolo.service.footage import Burning, Footage
 from tcsn_yolo.service.load import Load
 from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
 from tcsn_yolo.service.sources.frames import Frame, Part
+from tcsn_yolo.service.store.cameras import Kept
 from tcsn_yolo.service.store.database import Change
 from tcsn_yolo.service.store.store import Store
 from tcsn_yolo.service.vitals import Vitals
 
 LOOKING = "Looking at frames"
 _SAVING_SECONDS = 5
+_COPYING_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +84,7 @@ class Follower:
         self.last_seen = time.time()
         self._settings, self._identity, self._shared = settings, identity, shared
         self._memory = shared.store.cameras.memory(settings.name, identity)
-        self._footage = Footage(shared.store.alarms)
+        self._footage = Footage(shared.store.alarms, self._memory)
         self._lock = threading.Lock()
         self._look: Future[None] | None = None
         self._trouble: str | None = None
@@ -93,30 +97,33 @@ class Follower:
             f"{self._settings.name}/{self._identity}".rstrip("/"), self._settings.interval
         )
         self._moment: Moment | None = None
-        self._bookmark = self._resume_after = (-math.inf, -math.inf)
+        self._bookmark = self._resume_after = (0.0, 0.0)
         """The latest file that was looked at: by this run, and by the one before."""
         self._saved_seconds = -math.inf
-        self._learned: dict[str, Any] = {}
-        """The state that goes with the last look that the monitor has seen."""
+        self._clock_state = self._clock.state()
+        """As of the last look that the monitor has seen."""
+        self._unlearned: list[Kept] = []
 
     def _new_monitor(self) -> Monitor:
         name = f"{self._settings.name}/{self._identity}"
         return make_monitor(name, self._settings, self.part or Part(), self._shared.detector)
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Any] | None) -> None:
+        """Takes its row of the store. Without one, the files of its views may still be there."""
         try:
-            self.become(Part(*state["part"]) if state["part"] else None)
-            self._monitor.restore(state["monitor"])
-            self._footage.burning = {key: Burning(*alarm) for key, alarm in state["burning"].items()}
-            self.last_seen, self._learned = state["last_seen"], state["learned"]
-            if learned := self._learned:
-                self._clock.restore(learned["clock"])
-                self._moment = self._clock.last
-                self._bookmark = self._resume_after = tuple(learned["bookmark"])
-                small = {
-                    name: Saved(revision, data, {}) for name, (revision, data) in learned["parts"].items()
-                }
-                self._camera.restore(self._memory.load_views(self._now().seconds) | small)
+            if state:
+                self.become(Part(*state["part"]) if state["part"] else None)
+                self._monitor.restore(state["monitor"])
+                self._footage.burning = {key: Burning(*alarm) for key, alarm in state["burning"].items()}
+                self._clock.restore(state["clock"])
+                self.last_seen, self._moment = state["last_seen"], self._clock.last
+                self._clock_state = state["clock"]
+                self._bookmark = self._resume_after = tuple(state["bookmark"])
+            self._camera.restore(self._memory.load_views())
+            last = self._moment.seconds if self._moment else -math.inf
+            self._unlearned = [
+                kept for kept in self._footage.kept if self._memory.checkpoint < kept.moment.seconds <= last
+            ]
         except (KeyError, IndexError, TypeError, ValueError):
             log.exception("%s: what the store has of it cannot be used, so it starts afresh", self.name)
             self._start_afresh()
@@ -152,13 +159,10 @@ class Follower:
             now = self._now()
             self._report(self._monitor.tick(now.seconds, time.monotonic()), now)
 
-    def close(self, seconds: float) -> None:
-        """Saves everything, unless a look is stuck."""
-        is_stuck = self._look and self._look.running() and wait([self._look], seconds).not_done
-        if self._moment and not is_stuck:
-            with self._lock:
-                self._shared.dispatcher.report([], self._row())
-                self._memory.save_views(self._large_parts(self._camera.state()), self._moment.seconds, True)
+    def finish(self, seconds: float) -> None:
+        """Waits for a look that has begun. A stop then saves no more than a kill would."""
+        if self._look and self._look.running():
+            wait([self._look], seconds)
 
     def forget(self) -> None:
         self._memory.forget()
@@ -167,6 +171,7 @@ class Follower:
         shared = self._shared
         try:
             with shared.vitals.task(LOOKING):
+                self._catch_up()
                 scaled = frame.scaled(shared.detector)
                 moment = self._clock.place(frame.stated, frame.arrived)
                 self._judge(frame, moment, self._camera.find(self._camera.remember(scaled, moment.seconds)))
@@ -182,19 +187,27 @@ class Follower:
         turns = (time.monotonic() - offered) / (self._settings.interval or LIVE_INTERVAL) if is_paced else 1
         shared.load.count(made=1, missed=max(0, turns - 1))
 
+    def _catch_up(self) -> None:
+        """Shows the views the frames that came between their checkpoint and the last stop."""
+        while self._unlearned:
+            moment, _, file = self._unlearned.pop(0)
+            assert isinstance(file, Path)
+            with suppress(ImageError):
+                self._camera.remember(self._shared.detector.scale(file), moment.seconds)
+
     def _judge(self, frame: Frame, moment: Moment, look: Look) -> None:
-        parts = self._camera.state()
+        self._memory.save_views(self._camera.state(), moment.seconds)
         with self._lock:
             self._moment, self.last_seen, self._trouble = moment, time.time(), None
-            self._bookmark = max(_bookmark(frame), self._bookmark)
-            small = {name: (part.revision, part.data) for name, part in parts.items() if not part.arrays}
-            self._learned = {"clock": self._clock.state(), "bookmark": self._bookmark, "parts": small}
+            # Files that were copied together are written in any order, but one from the future is passed.
+            if _bookmark(frame) > self._bookmark or frame.arrived < self._bookmark[0] - _COPYING_SECONDS:
+                self._bookmark = _bookmark(frame)
+            self._clock_state = self._clock.state()
             events = self._named(self._monitor.saw(look, frame.source, time.monotonic()), moment)
             pictures = self._footage.add(frame, moment, look.view, events)
             if events or moment.seconds - self._saved_seconds >= _SAVING_SECONDS:
                 self._saved_seconds = moment.seconds
                 self._shared.dispatcher.report(events, self._row(), pictures)
-        self._memory.save_views(self._large_parts(parts), moment.seconds)
 
     def _report(self, events: list[Event], now: Moment) -> None:
         if events:
@@ -210,12 +223,13 @@ class Follower:
         return Moment(self._moment.seconds + max(0, now - self.last_seen) if self._moment else now, now)
 
     def _row(self) -> Change:
-        own = {"part": self.part, "last_seen": self.last_seen, "learned": self._learned}
-        return self._memory.row({**own, "monitor": self._monitor.state(), "burning": self._footage.burning})
-
-    @staticmethod
-    def _large_parts(parts: dict[str, Saved]) -> dict[str, Saved]:
-        return {name: part for name, part in parts.items() if part.arrays}
+        own: dict[str, object] = {"part": self.part, "last_seen": self.last_seen, "clock": self._clock_state}
+        own |= {
+            "bookmark": self._bookmark,
+            "monitor": self._monitor.state(),
+            "burning": self._footage.burning,
+        }
+        return self._memory.row(own)
 
 
 def _bookmark(frame: Frame) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """A camera's last minutes, from which its alarms get their pictures and clean frames."""
 
-from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +11,13 @@ from tcsn_yolo.media.drawing import draw_detections
 from tcsn_yolo.service.clock import Moment
 from tcsn_yolo.service.sources.frames import Frame, to_jpeg
 from tcsn_yolo.service.store.alarms import Alarms, Pictures, file_name
+from tcsn_yolo.service.store.cameras import CHECKPOINT_SECONDS, Kept, Memory
 
-_BEFORE_SECONDS, _LONGEST_AFTER = 1200, 7200
+# They must reach back to the last checkpoint of the views.
+_BEFORE_SECONDS = CHECKPOINT_SECONDS + 300
+_LONGEST_AFTER = 7200
 # About a frame a minute, also from a camera that is a little early.
 _STEP_SECONDS = 55
-MOST_BYTES = 4_000_000
-
-
-class _Kept(NamedTuple):
-    moment: Moment
-    view: str | None
-    jpeg: bytes
 
 
 class Burning(NamedTuple):
@@ -33,26 +29,29 @@ class Burning(NamedTuple):
 
 
 class Footage:
-    def __init__(self, alarms: Alarms) -> None:
-        self._alarms = alarms
-        self._kept: list[_Kept] = []
-        self._newest: dict[str | None, float] = {}
+    """With a `memory`, the frames wait on disk, and so outlive the process."""
+
+    def __init__(self, alarms: Alarms, memory: Memory | None = None) -> None:
+        self._alarms, self._memory = alarms, memory
+        self.kept = memory.load_frames() if memory else []
         self.burning: dict[str, Burning] = {}
 
     def add(self, frame: Frame, moment: Moment, view: str | None, events: list[Event]) -> Pictures:
         """Returns the pictures of the new alarms among `events`."""
         self.end(events)
+        self._drop_old(moment.seconds)
         new = [event for event in events if isinstance(event, Alarm)]
-        if not new and moment.seconds - self._newest.get(view, -np.inf) < _STEP_SECONDS:
-            return {}
-        kept = _Kept(moment, view, frame.jpeg())
+        earlier = [kept for kept in self.kept if kept.view == view]
         for alarm in new:
             self.burning[alarm.id] = Burning(file_name(alarm), view, moment.seconds)
-            for earlier in self._kept:
-                self._save(earlier, self.burning[alarm.id])
-        for burning in self.burning.values():
-            self._save(kept, burning)
-        self._keep(kept)
+            for kept in earlier:
+                self._save(kept, self.burning[alarm.id])
+        if view and (new or not earlier or moment.seconds - earlier[-1].moment.seconds >= _STEP_SECONDS):
+            jpeg = frame.jpeg()
+            kept = Kept(moment, view, self._memory.save_frame(moment, view, jpeg) if self._memory else jpeg)
+            self.kept.append(kept)
+            for burning in self.burning.values():
+                self._save(kept, burning)
         return {alarm.id: self._alarms.save_picture(file_name(alarm), _draw(frame, alarm)) for alarm in new}
 
     def end(self, events: list[Event]) -> None:
@@ -60,27 +59,16 @@ class Footage:
             if isinstance(event, PlumeEvent) and not isinstance(event, Alarm):
                 self.burning.pop(event.id, None)
 
-    def _save(self, kept: _Kept, alarm: Burning) -> None:
+    def _save(self, kept: Kept, alarm: Burning) -> None:
         if kept.view == alarm.view and kept.moment.seconds - alarm.seconds <= _LONGEST_AFTER:
-            self._alarms.save_frame(alarm.name, kept.moment.taken, kept.jpeg)
+            self._alarms.save_frame(alarm.name, kept.moment.taken, kept.content)
 
-    def _keep(self, new: _Kept) -> None:
-        oldest = new.moment.seconds - _BEFORE_SECONDS
-        self._newest = {view: seconds for view, seconds in self._newest.items() if seconds >= oldest}
-        self._newest[new.view] = new.moment.seconds
-        self._kept = [kept for kept in [*self._kept, new] if kept.moment.seconds >= oldest]
-        while len(self._kept) > 1 and sum(len(kept.jpeg) for kept in self._kept) > MOST_BYTES:
-            self._kept.remove(self._most_crowded())
-
-    def _most_crowded(self) -> _Kept:
-        """The frame nearest to an earlier one of its view. Early ones show the place without smoke."""
-        ordered = sorted(self._kept, key=lambda kept: (kept.view or "", kept.moment.seconds))
-        gaps = [
-            (later.moment.seconds - earlier.moment.seconds, later)
-            for earlier, later in pairwise(ordered)
-            if earlier.view == later.view
-        ]
-        return min(gaps, key=lambda gap: gap[0])[1] if gaps else self._kept[0]
+    def _drop_old(self, seconds: float) -> None:
+        """Frames from this moment on are those of a look that a kill cut short."""
+        for kept in [kept for kept in self.kept if not 0 < seconds - kept.moment.seconds <= _BEFORE_SECONDS]:
+            self.kept.remove(kept)
+            if self._memory and isinstance(kept.content, Path):
+                self._memory.drop_frame(kept.content)
 
 
 def _draw(frame: Frame, alarm: Alarm) -> bytes:

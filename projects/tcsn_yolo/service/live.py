@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from tcsn_yolo.service.addresses import Address
 from tcsn_yolo.service.follower import Follower, Shared
@@ -40,7 +41,7 @@ class LiveSource:
         self._followers: dict[str, Follower] = {}
         self._lock = threading.Lock()
         for identity, state in shared.store.cameras.states(settings.name).items():
-            self._add(identity, None).restore(state)
+            self._add(identity, None, state)
         if isinstance(settings.source, Address):
             # The name may have been a folder's before.
             for identity in self._followers.keys() - {""}:
@@ -101,8 +102,9 @@ class LiveSource:
             self._rename()
             return [heir]
 
-    def _add(self, identity: str, part: Part | None) -> Follower:
+    def _add(self, identity: str, part: Part | None, state: dict[str, Any] | None = None) -> Follower:
         self._followers[identity] = Follower(self._settings, identity, part, self._shared)
+        self._followers[identity].restore(state)
         return self._followers[identity]
 
     def _forget_the_gone(self) -> None:

@@ -100,7 +100,9 @@ class Watcher:
         log.info("Watching %s", ", ".join(source.name for source in settings.sources))
         tell_systemd(b"READY=1")
         try:
-            while not self.stop.wait(_TICK_SECONDS):
+            while not self.stop.is_set():
+                # Waiting on `stop` would take its lock, which a signal's handler needs on this thread.
+                time.sleep(_TICK_SECONDS)
                 for source in sources:
                     source.tick()
                 if events := shared.load.tick(time.time(), time.monotonic()):
@@ -124,7 +126,7 @@ class Watcher:
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
         for follower in (follower for source in sources for follower in source.followers()):
-            follower.close(max(0, deadline - time.monotonic()))
+            follower.finish(max(0, deadline - time.monotonic()))
         if crash:
             raise crash
 

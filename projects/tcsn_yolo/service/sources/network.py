@@ -40,4 +40,8 @@ def live_frames(address: Address, interval: float, stop: threading.Event) -> Ite
         except Unreachable as error:
             due = time.monotonic() + retry
             yield Failure(str(error))
+        except Exception as error:
+            # One camera's odd stream must not end the watch of the others.
+            due = time.monotonic() + retry
+            yield Failure(f"its answer cannot be understood ({type(error).__name__})")
         stop.wait(due - time.monotonic())

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tcsn_yolo.alarms.events import Alarm
-from tcsn_yolo.files import atomic_path
 from tcsn_yolo.service.store.database import Change, Database
-from tcsn_yolo.service.store.writer import Writer
+from tcsn_yolo.service.store.writer import Writer, write_bytes
 from tcsn_yolo.service.vitals import Vitals
 
 # Only files with such names are ever deleted.
@@ -72,19 +71,24 @@ class Alarms:
         self._vitals.start(save)
         return saved
 
-    def save_frame(self, name: str, taken: float, jpeg: bytes) -> None:
+    def save_frame(self, name: str, taken: float, content: bytes | Path) -> None:
         path = self._folder / "frames" / name / f"{taken:.0f}.jpg"
 
         def save() -> None:
+            try:
+                jpeg = content if isinstance(content, bytes) else content.read_bytes()
+            except FileNotFoundError:
+                # It came while the disk was full.
+                return
+            # This makes room first.
             self._count(name, len(jpeg))
             try:
-                with atomic_path(path, durable=False) as partial:
-                    partial.write_bytes(jpeg)
+                write_bytes(path, jpeg)
             except OSError:
                 self._count(name, -len(jpeg))
                 raise
 
-        self._writer.do(path, save)
+        self._writer.do(path, save, len(content) if isinstance(content, bytes) else 0)
 
     def _measure(self) -> None:
         found = [*self._folder.glob("*.jpg"), *self._folder.glob("frames/*")]

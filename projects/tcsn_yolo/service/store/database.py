@@ -1,6 +1,7 @@
 """The locked, versioned SQLite file. It is read at the start, and written by a thread of its own."""
 
 import logging
+import shutil
 import sqlite3
 import threading
 import time
@@ -153,10 +154,16 @@ def _connect(path: Path, locking: str) -> sqlite3.Connection:
     except BaseException:
         connection.close()
         raise
-    # SQLite uses freed space again, so this keeps room for events on a disk that fills up later.
     with suppress(sqlite3.OperationalError):
-        connection.executescript(
-            f"DROP TABLE IF EXISTS reserve; CREATE TABLE reserve AS SELECT zeroblob({_RESERVE_BYTES});"
-            "DROP TABLE reserve"
-        )
+        # On a disk that is already full, this would use up what is left.
+        if shutil.disk_usage(path.parent).free > 4 * _RESERVE_BYTES:
+            _reserve(connection)
     return connection
+
+
+def _reserve(connection: sqlite3.Connection) -> None:
+    """SQLite uses freed space again, so this keeps room for events on a disk that fills up later."""
+    connection.executescript(
+        f"DROP TABLE IF EXISTS reserve; CREATE TABLE reserve AS SELECT zeroblob({_RESERVE_BYTES});"
+        "DROP TABLE reserve"
+    )

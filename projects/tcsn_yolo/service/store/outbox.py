@@ -122,10 +122,11 @@ def import_format_1(folder: Path, database: Database, queues: Sequence[Queue]) -
             message = json.loads(file.read_bytes())
         except (OSError, ValueError):
             message = None
-        if isinstance(message, dict) and message.keys() >= {"event", "camera", "time"}:
-            letters[file] = Letter(file.stem, message)
-        else:
-            log.error("%s is not an event, and is left unsent", file)
+        match message:
+            case {"event": str(), "camera": str(), "time": int() | float() as time} if abs(time) < 1e11:
+                letters[file] = Letter(file.stem, message)
+            case _:
+                log.error("%s is not an event, and is left unsent", file)
     if letters and database.write(_hand_over(list(letters.values()), queues), True).wait(_SAVING_SECONDS):
         for file in letters:
             try:

@@ -14,7 +14,7 @@ _CLOSING_SECONDS = 20
 class Store:
     def __init__(self, folder: Path, keep_mb: float, vitals: Vitals) -> None:
         self.database = Database(folder, vitals)
-        self._writer = Writer(vitals)
+        self._writer = Writer(folder, vitals)
         self.alarms = Alarms(folder, keep_mb * 1e6, self.database, self._writer, vitals)
         self.cameras = Cameras(folder, self.database, self._writer)
 
