@@ -29,6 +29,7 @@ _OUTAGE_SECONDS, _KILL_SECONDS, _SETTLING_SECONDS = 30, 20, 45
 _FULL_DISK = [(0.2, 0.35), (0.6, 0.7)]
 _RECEIVER_OUTAGES = [(0.1, 0.4), (0.55, 0.75)]
 _MOST_GROWTH = 0.03
+_KEEP_MB = 5
 
 
 class Watch:
@@ -141,7 +142,7 @@ def soak(seconds: float, mediamtx: Path | None, seed: int) -> bool:
                 # These run in real time, so they must alarm within seconds.
                 address = f"{rtsp if camera.kind == 'rtsp' else web}/{camera.name}"
                 sources[camera.name] = {"source": address, "interval": INTERVAL, "threshold": 0.05}
-        site = {"cameras": sources, "webhooks": [f"{web}/steady", f"{web}/failing"], "keep_mb": 5}
+        site = {"cameras": sources, "webhooks": [f"{web}/steady", f"{web}/failing"], "keep_mb": _KEEP_MB}
         (work / "site.yaml").write_text(yaml.safe_dump(site))
         threading.Thread(target=fill_folders, args=(folders, int(seconds / INTERVAL)), daemon=True).start()
         options = [
@@ -157,14 +158,17 @@ def soak(seconds: float, mediamtx: Path | None, seed: int) -> bool:
         kills, megabytes = disturb(watch, disk, start, seconds, chance)
         time.sleep(_SETTLING_SECONDS)
         status = watch.end(kill=False)
-        kept = sum(file.stat().st_size for file in (disk / "out").rglob("*.jpg")) / 1e6
+        kept = (
+            sum(file.stat().st_size for file in [*disk.glob("out/*.jpg"), *disk.glob("out/frames/*/*")]) / 1e6
+        )
         is_secret = PASSWORD not in watch.log.read_text() + str(receivers)
     # The first third is the process warming up.
     early, late = megabytes[len(megabytes) // 3], megabytes[-1]
     print(f"{kills} kills. Memory {early:.1f} MB, and {late:.1f} MB at the end.")
-    print(f"{kept:.1f} MB of frames are kept, with a limit of 5.")
+    print(f"{kept:.1f} MB of alarms' frames are kept, with a limit of {_KEEP_MB}.")
     print(f"Status at SIGTERM: {status}. The password was {'never' * is_secret or 'once'} shown.")
-    return judge(cameras, receivers) and late < early * (1 + _MOST_GROWTH) and status == 0 and is_secret
+    is_bounded = late < early * (1 + _MOST_GROWTH) and kept <= _KEEP_MB
+    return judge(cameras, receivers) and is_bounded and status == 0 and is_secret
 
 
 if __name__ == "__main__":

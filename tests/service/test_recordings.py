@@ -4,12 +4,14 @@ import os
 from datetime import datetime, timezone
 
 import cv2
+import numpy as np
 import pytest
-from tests.sequences import PATCH, START, jpeg, view, write_camera
+from tests.sequences import PATCH, START, jpeg, red_detector, view, write_camera
 from tests.service.running import FIRE, read_settings, replay, upload, upload_fire
 
 from tcsn_yolo.media.video import VideoWriter
 from tcsn_yolo.service.sources.recordings import recordings
+from tcsn_yolo.service.watch import Watcher
 
 
 def write_video(path, patches, rate):
@@ -93,3 +95,13 @@ def test_an_unreadable_file_is_named_and_the_rest_is_watched(tmp_path, out, outp
 def test_a_folder_whose_name_is_not_unicode_alarms(tmp_path, out, output):
     write_camera(tmp_path / os.fsdecode(b"cr\xeate"), FIRE)
     assert replay(out, tmp_path / os.fsdecode(b"cr\xeate")) == 0 and output.kinds() == ["alarm"]
+
+
+@pytest.mark.real_data
+def test_three_days_of_a_slow_webcam_give_few_changes_of_state(real_data, out, output):
+    def nothing(pixels, content):
+        return np.zeros((0, 4), np.float32), np.zeros((0, 1), np.float32)
+
+    settings = read_settings(real_data / "webcam", "--once", "--out", out)
+    assert Watcher(red_detector(nothing, size=384), settings).run()
+    assert "camera_dark" in output.kinds() and len(output.kinds()) < 10
