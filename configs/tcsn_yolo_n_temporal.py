@@ -24,18 +24,20 @@ optim_wrapper = dict(
 
 # Clear frames are negatives. Unlabelled ones are only history.
 train_dataloader = dict(
-    batch_size=12,
+    batch_size=16,
     dataset=dict(
         type="SequenceDataset",
         size=384,
+        zoom=5 / 3,
         unlisted=["clear"],
         pipeline=[
             dict(type="LoadPlanes"),
             dict(type="LoadBoxes"),
             dict(type="RandomView"),
-            dict(type="PasteSmoke", mean=0.9),
+            dict(type="Disturb"),
+            dict(type="PasteSmoke", mean=1.2),
             dict(type="Recolour"),
-            dict(type="ForgetHistory", all_of_it=0.3, most_of_it=0.05),
+            dict(type="ForgetHistory", all_of_it=0.25),
             dict(type="RoundPlanes"),
         ],
     ),

@@ -30,16 +30,20 @@ def in_sequences(frames: Iterable[Frame]) -> list[list[Timed]]:
 
 def replay(image_dir: Path, frames: Iterable[Frame], wanted: Collection[str], size: int) -> dict[str, Planes]:
     """The planes of each wanted file that has history, read-only. They are on disk, not in memory."""
+    return store_planes(run_histories(image_dir, frames, wanted, size))
+
+
+def store_planes(keyed: Iterable[tuple[str, Planes]]) -> dict[str, Planes]:
     places = {}
     with tempfile.TemporaryFile() as store:
-        for file, planes in _planes(image_dir, frames, wanted, size):
+        for file, planes in keyed:
             places[file] = slice(store.tell(), store.tell() + planes.size), planes.shape
             try:
                 store.write(planes.data)
                 store.flush()
             except OSError as error:
                 raise UserError(
-                    f"The frames' histories take {len(wanted) * planes.size / 1e9:.1f} GB in "
+                    f"The frames' histories take {planes.size / 1e6:.1f} MB each, and fill "
                     f"{tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
                 ) from None
         if not places:
@@ -48,7 +52,7 @@ def replay(image_dir: Path, frames: Iterable[Frame], wanted: Collection[str], si
     return {file: stored[place].reshape(shape) for file, (place, shape) in places.items()}
 
 
-def _planes(
+def run_histories(
     image_dir: Path, frames: Iterable[Frame], wanted: Collection[str], size: int
 ) -> Iterator[tuple[str, Planes]]:
     for sequence in in_sequences(frames):

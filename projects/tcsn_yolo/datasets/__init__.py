@@ -2,6 +2,7 @@
 
 from tcsn_yolo.datasets.collate import stack_frames
 from tcsn_yolo.datasets.dataset import SmokeDataset
+from tcsn_yolo.datasets.disturbances import Disturb
 from tcsn_yolo.datasets.pasting import PasteSmoke
 from tcsn_yolo.datasets.samplers import SameSizeBatchSampler, SeededSampler
 from tcsn_yolo.datasets.scenes import ForgetHistory, RandomView, Recolour, RoundPlanes
@@ -10,6 +11,7 @@ from tcsn_yolo.datasets.transforms import Letterbox, LoadBoxes, LoadFrame, Paper
 
 __all__ = [
     "AddHistory",
+    "Disturb",
     "ForgetHistory",
     "Letterbox",
     "LoadBoxes",

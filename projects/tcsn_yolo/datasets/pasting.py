@@ -13,6 +13,8 @@ from tcsn_yolo.synthetic.cutouts import Cutout
 
 _TRIES = 3
 _GAP = 4
+_SMALLEST = 12
+_FAINTEST = 7
 
 
 @TRANSFORMS.register_module()
@@ -21,19 +23,21 @@ class PasteSmoke(BaseTransform):
 
     Args:
         mean: How many an image gets on average, where they touch no other.
+        scales: The range of their sizes, against their own.
     """
 
-    def __init__(self, *, mean: float) -> None:
+    def __init__(self, *, mean: float, scales: tuple[float, float] = (0.25, 1.1)) -> None:
         self.mean = mean
+        self.scales = scales
 
     def transform(self, results: Results) -> Results:
-        rng, (cutouts, odds) = generator(), results["dataset"].cutouts
+        rng, (cutouts, odds) = generator(), results["dataset"].footage.cutouts
         height, width = results["img_shape"]
         for _ in range(int(self.mean + rng.random()) if cutouts else 0):
             label, cutout = cutouts[rng.choice(len(cutouts), p=odds)]
-            cutout = _vary(rng, cutout, results["frame_size"])
+            cutout = _vary(rng, cutout, results["frame_size"], self.scales)
             if corner := _find_room(rng, results, cutout):
-                _paste(results["img"], cutout, *corner, strength=log_uniform(rng, 0.6, 1.3))
+                _paste(results["img"], cutout, *corner, strength=_strength(rng, cutout))
                 box = (cutout.box + np.tile(corner, 2)).clip(0, [width, height] * 2)
                 number = results["dataset"].metainfo["classes"].index(label)
                 results["gt_bboxes"] = floats(np.vstack([results["gt_bboxes"], box]))
@@ -41,10 +45,10 @@ class PasteSmoke(BaseTransform):
         return results
 
 
-def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int) -> Cutout:
+def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int, scales: tuple[float, float]) -> Cutout:
     box, shape = cutout.box, cutout.opacity.shape[::-1]
-    scale = log_uniform(rng, 0.35, 1.3) * log_uniform(rng, 0.75, 1.33) ** np.array([1, -1])
-    scale *= max(1, frame_size / 40 / ((box[2:] - box[:2]) * scale).min())
+    scale = log_uniform(rng, *scales) * log_uniform(rng, 0.75, 1.33) ** np.array([1, -1])
+    scale *= max(1, _SMALLEST / np.sqrt(((box[2:] - box[:2]) * scale).prod()))
     size = np.maximum(2, np.round(scale * shape)).astype(int)
     box, direction = box * np.tile(size / shape, 2), 1
     if rng.random() < 0.5:
@@ -54,12 +58,18 @@ def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int) -> Cutout:
     return Cutout(added, opacity, behind, box, depth)
 
 
+def _strength(rng: np.random.Generator, cutout: Cutout) -> float:
+    """Often fainter than the plume was, but never too faint to see."""
+    peak = float(np.abs(cutout.added[..., CHANGE]).max())
+    return max(log_uniform(rng, 0.4, 1.3), min(1.3, _FAINTEST / (peak + 1e-6)))
+
+
 def _find_room(rng: np.random.Generator, results: Results, cutout: Cutout) -> tuple[int, int] | None:
     """A left and top for the cutout at which most of its box is in view."""
     (height, width), box = results["img_shape"], cutout.box
     half = (box[2:] - box[:2]) / 2
-    if (foot := results["horizon"] + cutout.depth) < half[1]:
-        foot = rng.uniform(min(half[1], height), height)
+    if (foot := results["horizon"] + cutout.depth) < half[1] or (foot < height and rng.random() < 0.1):
+        foot = rng.uniform(min(max(foot, half[1]), height), height)
     for _ in range(_TRIES):
         left, top = int(rng.uniform(0, width) - box[0] - half[0]), int(foot - box[3])
         placed = (box + np.array([left, top] * 2)).clip(0, [width, height] * 2)

@@ -13,6 +13,8 @@ from torch.utils.data import BatchSampler, Sampler
 class SeededIndex(NamedTuple):
     position: int
     seed: int
+    turn: int = 0
+    """How many images came before it in this epoch."""
 
 
 def derive_seed(*numbers: int) -> int:
@@ -27,7 +29,8 @@ class SeededSampler(DefaultSampler):
     """
 
     def __iter__(self) -> Iterator[SeededIndex]:
-        return (SeededIndex(index, derive_seed(self.seed, self.epoch, index)) for index in super().__iter__())
+        for turn, index in enumerate(super().__iter__()):
+            yield SeededIndex(index, derive_seed(self.seed, self.epoch, index), turn)
 
 
 @DATA_SAMPLERS.register_module()

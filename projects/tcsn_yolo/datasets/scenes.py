@@ -8,9 +8,12 @@ from mmcv.transforms import BaseTransform
 from mmyolo.registry import TRANSFORMS
 
 from tcsn_yolo.datasets.transforms import Results, keep_visible
-from tcsn_yolo.inference.history import CHANGE, COLOUR, MOTION, PLANES, Floats, floats
+from tcsn_yolo.inference.history import CHANGE, COLOUR, MOTION, PLANES, USUAL_SCALE, Floats, Planes, floats
 from tcsn_yolo.inference.letterbox import GREY, STRIDE
 from tcsn_yolo.synthetic.cutouts import find_horizon
+
+# Images of one shape come in runs of the usual batch size, as a batch is padded to its largest.
+_RUN = 16
 
 
 def generator() -> np.random.Generator:
@@ -28,31 +31,50 @@ def mirrored(boxes: Floats, width: int) -> np.ndarray:
 
 @TRANSFORMS.register_module()
 class RandomView(BaseTransform):
-    """A scaled, mirrored crop, mostly of a plume or the horizon, whose row it records as `horizon`.
+    """A scaled, mirrored crop, mostly of a plume, of other change, or of the horizon.
+
+    It records the row of that as `horizon`.
 
     Args:
         shape: Width and height, as shares of the frame's long side.
+        wide_shape: The same for one run of 16 images in four. Small crops alone would teach the deep
+            layers that an edge is always near.
+        on_plume: The probability of showing a plume, if the frame has one.
+        on_change: The probability, otherwise, of showing a place that changed. Those are the hard negatives.
     """
 
     def __init__(
-        self, *, shape: tuple[float, float] = (0.83, 0.42), scales: tuple[float, float] = (0.8, 1.5)
+        self,
+        *,
+        shape: tuple[float, float] = (0.4, 0.25),
+        wide_shape: tuple[float, float] = (0.65, 0.5),
+        scales: tuple[float, float] = (0.55, 1.35),
+        on_plume: float = 0.6,
+        on_change: float = 0.4,
     ) -> None:
         self.shape = shape
+        self.wide_shape = wide_shape
         self.scales = scales
+        self.on_plume = on_plume
+        self.on_change = on_change
 
     def transform(self, results: Results) -> Results:
         rng, planes, boxes = generator(), results["img"], results["gt_bboxes"]
         frame = np.array(planes.shape[1::-1])
-        view = np.maximum(2, np.round(np.multiply(self.shape, frame.max()) / STRIDE)).astype(int) * STRIDE
+        shape = self.wide_shape if results["turn"] // _RUN % 4 == 3 else self.shape
+        view = np.maximum(2, np.round(np.multiply(shape, frame.max()) / STRIDE)).astype(int) * STRIDE
         scale = log_uniform(rng, *self.scales) * log_uniform(rng, 0.87, 1.15) ** np.array([1, -1])
+        scale *= max(1, (view / scale / frame).max())
         extent = np.clip(view / scale, 1, frame).astype(int)
         horizon = find_horizon(planes)
         corner = rng.random(2) * (frame - extent)
-        if len(boxes) and rng.random() < 0.8:
+        if len(boxes) and rng.random() < self.on_plume:
             box = boxes[rng.integers(len(boxes))]
             corner = box[:2] + rng.random(2) * (box[2:] - box[:2] - extent)
             # Without its foot, a tall plume is just a cloud.
             corner[1] = max(corner[1], box[3] - 0.9 * extent[1])
+        elif rng.random() < self.on_change:
+            corner = _changed_place(rng, planes) - rng.uniform(0.15, 0.85, 2) * extent
         elif rng.random() < 0.75:
             corner[1] = horizon - rng.uniform(0.15, 0.95) * extent[1]
         corner = np.clip(corner, 0, frame - extent).astype(int)
@@ -70,6 +92,16 @@ class RandomView(BaseTransform):
         )
         keep_visible(results, floats(boxes), share=0.25)
         return results
+
+
+def _changed_place(rng: np.random.Generator, planes: Planes) -> np.ndarray:
+    """An x and y, drawn by how unusual the change there is."""
+    step = 4
+    sparse = floats(planes[::step, ::step, CHANGE.start + 1 :]) - GREY
+    surprise = np.abs(floats(cv2.blur(sparse[..., 0], (3, 3)))) / (2 + sparse[..., -1] / USUAL_SCALE)
+    odds = np.cumsum(surprise.ravel().astype(float) ** 3 + 1e-6)
+    cell = np.searchsorted(odds, rng.random() * odds[-1])
+    return step * np.array(np.unravel_index(cell, surprise.shape))[::-1]
 
 
 @TRANSFORMS.register_module()
@@ -106,11 +138,13 @@ class ForgetHistory(BaseTransform):
     Args:
         all_of_it: The probability of no history.
         most_of_it: The probability of only a minute of it.
+        slow: The probability that the last frame is many minutes old.
     """
 
-    def __init__(self, *, all_of_it: float = 0.3, most_of_it: float = 0.05) -> None:
+    def __init__(self, *, all_of_it: float = 0.3, most_of_it: float = 0.05, slow: float = 0.07) -> None:
         self.all_of_it = all_of_it
         self.most_of_it = most_of_it
+        self.slow = slow
 
     def transform(self, results: Results) -> Results:
         planes, draw = results["img"], np.random.random()
@@ -118,6 +152,8 @@ class ForgetHistory(BaseTransform):
             planes[..., COLOUR.stop :] = GREY
         elif draw < self.all_of_it + self.most_of_it:
             planes[..., CHANGE] = planes[..., MOTION, None]
+        elif draw < self.all_of_it + self.most_of_it + self.slow:
+            planes[..., MOTION] = planes[..., CHANGE.start + 1]
         return results
 
 

@@ -8,14 +8,15 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmyolo.registry import DATASETS, TRANSFORMS
 
-from tcsn_yolo.data.frames import frames_of
-from tcsn_yolo.data.histories import in_sequences, replay
+from tcsn_yolo.data.frames import Frame, frames_of
+from tcsn_yolo.data.histories import replay
 from tcsn_yolo.datasets.dataset import SmokeDataset
+from tcsn_yolo.datasets.footage import Footage
+from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.datasets.transforms import Results
 from tcsn_yolo.inference.history import PLANES, Planes
 from tcsn_yolo.inference.letterbox import GREY, pad, resize
 from tcsn_yolo.media.images import read_image
-from tcsn_yolo.synthetic.cutouts import CutoutBank, collect_cutouts
 
 
 @DATASETS.register_module()
@@ -23,35 +24,46 @@ class SequenceDataset(SmokeDataset):
     """Gives each frame the `planes` that a camera would have by then, from its own part's earlier frames.
 
     Args:
-        size: The long side at which history is kept.
+        size: The long side that frames are first searched at.
+        zoom: History is kept at this many times that size. Training needs the closer look's detail.
         history: False treats every frame as a still image.
     """
 
-    def __init__(self, *, size: int, history: bool = True, **kwargs: Any) -> None:
-        self.size = size
+    def __init__(self, *, size: int, zoom: float = 1.0, history: bool = True, **kwargs: Any) -> None:
+        self.size = round(zoom * size)
         self.history = history
+        self._turn = 0
         super().__init__(**kwargs)
 
     @cached_property
     def planes(self) -> dict[str, Planes]:
-        frames = frames_of(self.prepared, *self.splits) if self.history else []
-        wanted = {self.get_data_info(index)["file_name"] for index in range(len(self))}
-        return replay(self.prepared.image_dir, frames, wanted, self.size)
+        if self.test_mode:
+            return replay(self.prepared.image_dir, self._frames(), self._files(), self.size)
+        return self.footage.planes
 
     @cached_property
-    def cutouts(self) -> CutoutBank:
-        sequences = in_sequences(frames_of(self.prepared, *self.splits))
-        boxes = {image.file: image.boxes for split in self.splits for image in self._read(split)}
-        return collect_cutouts(self.prepared.image_dir, sequences, self.planes, boxes)
+    def footage(self) -> Footage:
+        images = {image.file: image for split in self.splits for image in self._read(split) if image.boxes}
+        return Footage(self.prepared, self._frames(), images, self._files(), self.size)
+
+    def _frames(self) -> list[Frame]:
+        return frames_of(self.prepared, *self.splits) if self.history else []
+
+    def _files(self) -> set[str]:
+        return {self.get_data_info(index)["file_name"] for index in range(len(self))}
 
     def check_images(self) -> None:
         super().check_images()
         # Made now, so that the loader's workers share them.
-        _ = self.planes, self.test_mode or self.cutouts
+        _ = self.planes
+
+    def __getitem__(self, index: int | SeededIndex) -> dict[str, Any]:
+        self._turn = index.turn if isinstance(index, SeededIndex) else 0
+        return super().__getitem__(index)
 
     def prepare_data(self, index: int) -> Any:
         info = self.get_data_info(index)
-        return self.pipeline({**info, "planes": self.planes.get(info["file_name"]), "dataset": self})
+        return self.pipeline({**info, "planes": self.planes.get(info["file_name"]), "dataset": self, "turn": self._turn})
 
 
 @TRANSFORMS.register_module()

@@ -13,7 +13,7 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from .detector import SIZES, TCSNYOLO, Size
-from .layers import ChangeEncoder, CrossAttention, SoftPool2d
+from .layers import ChangeEncoder, CrossAttention, SoftPool2d, StridedDepthwise
 
 BODIES = {
     "n": "mobilenetv3_small_100.lamb_in1k",
@@ -69,6 +69,7 @@ class TemporalBackbone(BaseModule):
         self.conv_stem, self.bn1 = network.conv_stem, network.bn1
         # A MobileNet's last stage only widens the map for its classifier.
         self.blocks = nn.ModuleList(stage for stage in network.blocks if not _only_widens(stage))
+        _speed_up_training(self.blocks)
         with torch.no_grad():
             maps = self.eval()._body(torch.zeros(1, ChangeEncoder.CHANNELS, 64, 64))
         self.train()
@@ -106,6 +107,17 @@ class TemporalBackbone(BaseModule):
         weights["conv_stem.weight"] = torch.cat([colour, *(share * grey for share in _HISTORY_SHARES)], dim=1)
         renamed = {prefix + name: weights.pop(name) for name in list(weights)}
         weights.update({name: renamed[name] for name in self.state_dict(prefix=prefix) if name in renamed})
+
+
+def _speed_up_training(body: nn.Module) -> None:
+    """On a CPU, the gradients of depthwise convolutions would take over a third of a step."""
+    for name, conv in list(body.named_modules()):
+        if isinstance(conv, nn.Conv2d) and conv.groups > 1:
+            # oneDNN has no fast gradient for wider filters, and ImageNet's serve well as they are.
+            conv.weight.requires_grad_(conv.kernel_size[0] <= 3)
+            if conv.stride[0] > 1:
+                parent, _, child = name.rpartition(".")
+                setattr(body.get_submodule(parent), child, StridedDepthwise(conv))
 
 
 def _only_widens(stage: Any) -> bool:

@@ -1,16 +1,10 @@
 """Real plumes, cut out by their difference from the same view before the fire."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from tcsn_yolo.data.histories import Timed
-from tcsn_yolo.data.prepared import Box
 from tcsn_yolo.inference.history import (
     CHANGE,
     COLOUR,
@@ -23,9 +17,7 @@ from tcsn_yolo.inference.history import (
     to_grey,
 )
 from tcsn_yolo.inference.letterbox import GREY
-from tcsn_yolo.media.images import read_size
 
-_MOST_CUTOUTS = 1000
 _MARGIN = 0.25
 _OPAQUE_CONTRAST = 60
 _FAINTEST_CONTRAST = 5
@@ -44,37 +36,10 @@ class Cutout(NamedTuple):
     """How far the foot of the box lay below the horizon."""
 
 
-class CutoutBank(NamedTuple):
-    labelled: list[tuple[str, Cutout]]
-    odds: NDArray[np.float64]
-    """Of drawing each. They keep long fires from dominating."""
-
-
-def collect_cutouts(
-    image_dir: Path,
-    sequences: Sequence[Sequence[Timed]],
-    planes: Mapping[str, Planes],
-    boxes: Mapping[str, Sequence[Box]],
-) -> CutoutBank:
-    """From the frames that have one box and follow a clear frame. Both mappings are by file."""
-    candidates = []
-    for fire, sequence in enumerate(sequences):
-        clear = None
-        for _, frame in sequence:
-            found = boxes.get(frame.file, ())
-            if frame.label == "clear":
-                clear = planes.get(frame.file, clear)
-            elif clear is not None and frame.file in planes and len(found) == 1 and not found[0].crowd:
-                candidates.append((fire, frame.file, clear, found[0]))
-    fires, labelled = [], []
-    for fire, file, clear, box in candidates[:: 1 + len(candidates) // _MOST_CUTOUTS]:
-        scale = planes[file].shape[1] / read_size(image_dir / file)[0]
-        if cutout := cut_out(planes[file], clear, floats(np.multiply(box.corners, scale))):
-            fires.append(fire)
-            labelled.append((box.label, cutout))
-    counts = Counter(fires)
-    odds = np.array([counts[fire] ** -0.5 for fire in fires])
-    return CutoutBank(labelled, odds / odds.sum())
+def background_of(clear: Planes, exposed_as: Planes) -> Floats:
+    """The view that the planes `clear` were compared with, at another frame's exposure."""
+    background = clear[..., COLOUR].astype(np.float32) - clear[..., CHANGE] + GREY
+    return background * exposure_gain(floats(exposed_as[..., COLOUR]), background)
 
 
 def cut_out(planes: Planes, clear: Planes, box: Floats) -> Cutout | None:
@@ -84,8 +49,7 @@ def cut_out(planes: Planes, clear: Planes, box: Floats) -> Cutout | None:
     x1, y1, x2, y2 = np.clip(np.r_[box[:2] - margin, box[2:] + margin], 0, [width, height] * 2).astype(int)
     if clear.shape != planes.shape or min(x2 - x1, y2 - y1) < 6:
         return None
-    background = clear[..., COLOUR].astype(np.float32) - clear[..., CHANGE] + GREY
-    background = (background * exposure_gain(floats(planes[..., COLOUR]), background))[y1:y2, x1:x2]
+    background = background_of(clear, planes)[y1:y2, x1:x2]
     added = planes[y1:y2, x1:x2].astype(np.float32) - GREY
     usual = floats(clear[y1:y2, x1:x2, USUAL]) - GREY
     added[..., COLOUR] += GREY - background

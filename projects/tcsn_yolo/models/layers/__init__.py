@@ -2,7 +2,8 @@
 
 from .change_encoder import ChangeEncoder
 from .cross_attention import CrossAttention
+from .depthwise import StridedDepthwise
 from .soft_pool import SoftPool2d
 from .trident_fusion import TridentFusion
 
-__all__ = ["ChangeEncoder", "CrossAttention", "SoftPool2d", "TridentFusion"]
+__all__ = ["ChangeEncoder", "CrossAttention", "SoftPool2d", "StridedDepthwise", "TridentFusion"]

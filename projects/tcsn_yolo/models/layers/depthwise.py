@@ -1,0 +1,48 @@
+"""A strided depthwise convolution whose gradient is fast on a CPU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class StridedDepthwise(nn.Module):
+    """Takes over the filters of such a convolution, which has no bias and pads by half its odd kernel.
+
+    oneDNN's own gradient for the input takes ten times as long as the convolution.
+    """
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight = conv.weight
+        self.stride = conv.stride[0]
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and x.requires_grad:
+            return _Convolve.apply(x, self.weight.to(x.dtype), self.stride)
+        return _convolve(x, self.weight, self.stride)
+
+
+def _convolve(x: Tensor, weight: Tensor, stride: int) -> Tensor:
+    return functional.conv2d(x, weight, None, stride, weight.shape[-1] // 2, groups=len(weight))
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.stride = stride
+        return _convolve(x, weight, stride)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        (x, weight), stride = ctx.saved_tensors, ctx.stride
+        spread = torch.zeros_like(x)
+        spread[..., ::stride, ::stride] = gradient
+        of_weight = None
+        if ctx.needs_input_grad[1]:
+            of_weight = nn.grad.conv2d_weight(
+                x, weight.shape, gradient.to(x.dtype), stride, weight.shape[-1] // 2, groups=len(weight)
+            )
+        return _convolve(spread, weight.flip(2, 3), 1), of_weight, None
