@@ -19,6 +19,8 @@ from tcsn_yolo.preparation.published import INDEX, fingerprint
 Row = dict[str, str]
 COLUMNS = [field.name for field in fields(Frame)]
 COLUMNS += ["repository", "image", "image_fingerprint", "labels", "labels_fingerprint"]
+# These show fires of the test part from other cameras: Topanga, and probably the Meadow fire.
+LEFT_OUT = ("smoke5k-25", "smoke5k-2")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -67,7 +69,8 @@ def main(data: Path) -> None:
         part = parts.get(row["camera"], "train")
         if part == "test":
             sys.exit(f"{row['file']} is from a camera of the test part, which must not change.")
-        rows.append(row | {"split": part})
+        if row["sequence"] not in LEFT_OUT:
+            rows.append(row | {"split": part})
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()

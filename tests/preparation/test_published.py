@@ -161,7 +161,7 @@ def test_the_real_set_keeps_the_camera_split_and_its_test_part(run, out, github,
     counts = [
         len(json.loads(PreparedSet(out).annotation_file(part).read_text())["images"]) for part in SPLITS
     ]
-    assert (counts, len(new), len(list(out.glob("masks/*/*.png")))) == ([1531, 236, 196], 4224, 1123)
+    assert (counts, len(new), len(list(out.glob("masks/*/*.png")))) == ([1474, 236, 196], 4167, 1066)
     file = "smoke5k-1/ckb3nm5lawout0781gl7qub7g.jpg"
     assert new[file] == Frame(file=file, sequence="smoke5k-1", camera="bl-e", label="smoke", split="train")
 
