@@ -34,10 +34,9 @@ peers: .venv/peers/installed
 bench: peers
 	$(BIN)/python benchmarks/bench.py "$$DATA" $(if $(ROWS),--rows $(ROWS)) $(if $(ROUNDS),--rounds $(ROUNDS))
 
-# Retrains the shipped model (docs/model_card.md). RESUME=--resume continues a run that was cut off.
+# Retrains the shipped model (docs/model_card.md). A run that was cut off continues.
 weights: setup
-	$(BIN)/python tools/train.py configs/tcsn_yolo_n_temporal.py --data "$$DATA" --with-val --work-dir work_dirs/smoke_n $(RESUME)
-	$(BIN)/python tools/ship_weights.py work_dirs/smoke_n/best.pth
+	$(BIN)/python tools/ship_weights.py "$$DATA"
 
 # Needs uv. Keeps the locked versions wherever the requirements still allow them.
 lock:

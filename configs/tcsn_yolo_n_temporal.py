@@ -16,7 +16,7 @@ model = dict(
 )
 
 load_from = "imagenet"
-train_cfg = dict(max_epochs=20, val_interval=5)
+train_cfg = dict(max_epochs=24, val_interval=6)
 optim_wrapper = dict(
     optimizer=dict(type="MuonAdamW", lr=0.006, weight_decay=0.05),
     paramwise_cfg=dict(custom_keys={"backbone.blocks": dict(lr_mult=0.15, decay_mult=0.2)}),

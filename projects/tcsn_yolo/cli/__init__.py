@@ -24,6 +24,8 @@ COMMANDS = (
     "audit",
     "train",
     "test",
+    "second-look",
+    "cross-validate",
     "export",
     "demo",
     "benchmark",
@@ -53,7 +55,7 @@ def _run(argv: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(prog="tcsn-yolo", description="Find early wildfire smoke.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f"{__name__}.{name}")
+        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
         subparser.set_defaults(run=module.run)

@@ -32,10 +32,11 @@ class Disturb(BaseTransform):
         noise: float = 0.05,
         shadows: float = 0.15,
         clouds: float = 0.2,
+        puffs: float = 0.12,
         sun: float = 0.1,
     ) -> None:
         self.anywhere = {_shake: shake, _noise: noise}
-        self.when_clear = {_shadows: shadows, _clouds: clouds, _sun: sun}
+        self.when_clear = {_shadows: shadows, _clouds: clouds, _puffs: puffs, _sun: sun}
 
     def transform(self, results: Results) -> Results:
         rng, planes = generator(), results["img"]
@@ -104,6 +105,21 @@ def _clouds(rng: np.random.Generator, colours: Floats, horizon: float) -> Distur
     sky = (1 - _below(horizon - rng.uniform(15, 40), len(colours), 12)) * rng.uniform(0.3, 1)
     towards = floats(rng.uniform(110, 255) * rng.lognormal(0, 0.03, 3)) - colours
     return lambda minutes: colours + floats(towards * (patches(minutes) * sky)[..., None])
+
+
+def _puffs(rng: np.random.Generator, colours: Floats, horizon: float) -> Disturbed:
+    """Small, far clouds that form just above the horizon. Unlike plumes, they have no foot."""
+    height, width = colours.shape[:2]
+    cover = np.zeros((height, width), np.float32)
+    for _ in range(rng.integers(1, 5)):
+        size, x, y = log_uniform(rng, 2, 9), rng.uniform(0, width), horizon - rng.uniform(14, 55)
+        for across, down, share in rng.normal([0, 0, 0.5], [0.6, 0.15, 0.15], (4, 3)):
+            axes = max(1, round(size * share)), max(1, round(size * share * 0.55))
+            centre = round(x + size * across), round(y + size * down)
+            cv2.ellipse(cover, centre, axes, 0, 0, 360, (rng.uniform(0.1, 0.7),), cv2.FILLED)
+    cover = floats(cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.6, 1.3)))
+    white, wind = floats(rng.uniform(215, 255) - colours).clip(0), rng.normal(0, 0.7)
+    return lambda minutes: colours + white * _shifted(cover, wind * minutes, 0)[..., None] * 0.75**minutes
 
 
 def _sun(rng: np.random.Generator, colours: Floats, horizon: float) -> Disturbed:

@@ -63,7 +63,9 @@ class SequenceDataset(SmokeDataset):
 
     def prepare_data(self, index: int) -> Any:
         info = self.get_data_info(index)
-        return self.pipeline({**info, "planes": self.planes.get(info["file_name"]), "dataset": self, "turn": self._turn})
+        return self.pipeline(
+            {**info, "planes": self.planes.get(info["file_name"]), "dataset": self, "turn": self._turn}
+        )
 
 
 @TRANSFORMS.register_module()

@@ -20,6 +20,8 @@ from tcsn_yolo.preparation.downloads import save
 
 FORMAT_VERSION = 1
 BEST = "best.pth"
+SECOND_LOOK = "second_look"
+"""The key in `meta` of its weights, as plain numbers."""
 _HUB = "hf://"
 
 Checkpoint = dict[str, Any]

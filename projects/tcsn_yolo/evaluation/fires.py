@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tcsn_yolo.data.frames import Frame
+from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.histories import Timed, in_sequences
-from tcsn_yolo.data.prepared import LabelledImage
+from tcsn_yolo.data.prepared import LabelledImage, PreparedSet
 from tcsn_yolo.detections import touching
 
 
@@ -52,6 +52,11 @@ def read_sequences(frames: Iterable[Frame], images: Mapping[str, LabelledImage])
         )
         for timed in in_sequences(frames)
     ]
+
+
+def sequences_of(prepared: PreparedSet, split: str) -> list[FireSequence]:
+    images = {image.file: image for image in prepared.read(split).images}
+    return read_sequences(frames_of(prepared, split), images)
 
 
 def median_minutes(delays: Iterable[float | None]) -> float | None:

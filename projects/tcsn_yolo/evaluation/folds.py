@@ -9,7 +9,7 @@ from pathlib import Path
 from tcsn_yolo.data.frames import Frame, frames_of, write_frames
 from tcsn_yolo.data.prepared import Part, PreparedSet
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.fires import read_sequences
+from tcsn_yolo.evaluation.fires import sequences_of
 from tcsn_yolo.files import atomic_path
 
 FOLDS = 3
@@ -24,8 +24,7 @@ def mountain(frame: Frame) -> str:
 def assign_folds(prepared: PreparedSet) -> list[list[str]]:
     """The mountains of each fold. Fires are spread evenly, and then frames."""
     frames = frames_of(prepared, *_SPLITS)
-    images = {image.file: image for split in _SPLITS for image in prepared.read(split).images}
-    sequences = read_sequences(frames, images)
+    sequences = [sequence for split in _SPLITS for sequence in sequences_of(prepared, split)]
     if len({mountain(sequence.frames[0][1]) for sequence in sequences}) < FOLDS:
         raise UserError(
             f"{FOLDS} folds need frames with a camera and a time from {FOLDS} sites or more, "

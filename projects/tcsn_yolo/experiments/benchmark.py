@@ -1,20 +1,18 @@
 """A suite, from its settings to its result file, tables and figures."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from mmengine import Config
 
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config, cost, recipe
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.experiments import figures, tables
-from tcsn_yolo.experiments.runs import Run, finish_runs
+from tcsn_yolo.experiments.runs import Run, finish_runs, make_slots
 from tcsn_yolo.experiments.suites import PAPER_ON_FIGLIB, TCSN, Paper, Row
 from tcsn_yolo.files import write_json
 from tcsn_yolo.passwords import hide_passwords
@@ -83,7 +81,7 @@ class Benchmark:
         ordered = sorted(
             (run for row_runs in runs.values() for run in row_runs), key=lambda run: run.folder.name
         )
-        failures = finish_runs(ordered, self.data, self.test_sets, _slots(jobs))
+        failures = finish_runs(ordered, self.data, self.test_sets, make_slots(jobs))
 
         finished = {
             row: [run for run in runs[row] if all(map(run.is_tested, self.test_sets))] for row in runs
@@ -155,13 +153,3 @@ def _entry(label: str, paper: Paper | None, runs: Sequence[Run], test_set: Path)
         "paper": paper._asdict() if paper else None,
         "seeds": {run.folder.name.removeprefix("seed"): run.metrics(test_set) for run in runs},
     }
-
-
-def _slots(jobs: int | None) -> list[dict[str, str]]:
-    """By default a run for each GPU, or one on the CPU. More share the GPUs in turn, and the cores evenly."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible else [str(number) for number in range(torch.cuda.device_count())]
-    gpus = gpus[: torch.cuda.device_count()]
-    jobs = jobs or max(1, len(gpus))
-    cores = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // jobs)), "LOCAL_WORLD_SIZE": str(jobs)}
-    return [cores | ({"CUDA_VISIBLE_DEVICES": gpus[job % len(gpus)]} if gpus else {}) for job in range(jobs)]

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine.checkpoints import BEST, epoch_checkpoints
 from tcsn_yolo.errors import UserError
@@ -60,11 +62,21 @@ class Run:
         return json.loads((self.test_folder(data) / "metrics.json").read_bytes())
 
 
+def make_slots(jobs: int | None) -> list[dict[str, str]]:
+    """By default a run for each GPU, or one on the CPU. More share the GPUs in turn, and the cores evenly."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",") if visible else [str(number) for number in range(torch.cuda.device_count())]
+    gpus = gpus[: torch.cuda.device_count()]
+    jobs = jobs or max(1, len(gpus))
+    cores = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // jobs)), "LOCAL_WORLD_SIZE": str(jobs)}
+    return [cores | ({"CUDA_VISIBLE_DEVICES": gpus[job % len(gpus)]} if gpus else {}) for job in range(jobs)]
+
+
 def finish_runs(
     runs: Sequence[Run], data: Path, test_sets: Sequence[Path], slots: Sequence[dict[str, str]]
 ) -> list[str]:
     """Does what is left, a run at a time in each slot (environment variables). Returns the failures."""
-    pending = [run for run in runs if not all(map(run.is_tested, test_sets))]
+    pending = [run for run in runs if not (run.is_trained() and all(map(run.is_tested, test_sets)))]
     print(f"{len(runs) - len(pending)} of {len(runs)} runs are finished already", flush=True)
     free: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
     for slot in slots:

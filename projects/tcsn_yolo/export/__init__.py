@@ -1,5 +1,5 @@
 """From a checkpoint to ONNX or OpenVINO, checked against torch."""
 
-from tcsn_yolo.inference.engines import stop_telemetry
+from tcsn_yolo.inference.sessions import stop_telemetry
 
 stop_telemetry()

@@ -9,11 +9,12 @@ from mmengine import Config
 from torch import Tensor, nn
 
 from tcsn_yolo.engine import config, cost, recipe, weights
-from tcsn_yolo.engine.checkpoints import checkpoint_classes, read_checkpoint
+from tcsn_yolo.engine.checkpoints import SECOND_LOOK, checkpoint_classes, read_checkpoint
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.history import PLANES, Floats
 from tcsn_yolo.inference.letterbox import GREY
 from tcsn_yolo.inference.model_info import ModelInfo
+from tcsn_yolo.inference.second_look import SecondLook
 from tcsn_yolo.media.images import Pixels
 from tcsn_yolo.models import TemporalBackbone
 
@@ -54,6 +55,7 @@ class Graph(nn.Module):
             nms_iou=settings.get("nms", {}).get("iou_threshold"),
             most_detections=settings.max_per_img,
             licence=self.meta.get("licence", _UNKNOWN_LICENCE),
+            second_look=SecondLook.from_data(self.meta.get(SECOND_LOOK)),
         )
 
     def forward(self, pixels: Tensor, content: Tensor | None = None) -> tuple[Tensor, Tensor]:

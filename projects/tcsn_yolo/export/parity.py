@@ -28,7 +28,7 @@ def check(export: Path, graph: Graph, cfg: Config, frames: Sequence[Pixels]) -> 
     """Raises if the export and torch disagree. Returns the largest differences in words."""
     info, engine = open_export(export)
     # Without NMS, which may settle a near tie either way.
-    unpruned = replace(info, nms_iou=None, most_detections=10**6)
+    unpruned = replace(info, nms_iou=None, second_look=None, most_detections=10**6)
     detector = Detector(unpruned, engine, min_score=0, sizes=[info.size])
     score_gap = box_gap = 0.0
     # Portrait and wide crops, which need padding, catch a size that the export has frozen.

@@ -11,9 +11,10 @@ import numpy as np
 from tcsn_yolo.detections import Detections, join, shared_areas
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.engines import Engine
-from tcsn_yolo.inference.history import PLANES
+from tcsn_yolo.inference.history import PLANES, Floats
 from tcsn_yolo.inference.letterbox import check_size, pad, resize
 from tcsn_yolo.inference.model_info import ModelInfo
+from tcsn_yolo.inference.second_look import describe
 from tcsn_yolo.media.images import MAX_PIXELS, Pixels, decode_reduced, read_bytes
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ class Scaled(NamedTuple):
     width: int
     height: int
 
+    def describe(self, found: Detections) -> Floats:
+        """The second look's features of the best boxes, from the finest image."""
+        return describe(self.images[-1], found, self.images[-1].shape[1] / self.width)
+
 
 class Detector:
     """Call it on a still image. For a fixed camera, `camera()` does far better.
@@ -44,7 +49,7 @@ class Detector:
     Args:
         min_score: Weaker detections are left out. By default, the model's own threshold.
         sizes: The long sides to search at. By default the model's, and twice that for large frames.
-        thorough: Look that closely at smaller frames too. Plumes are found sooner, at four times the cost.
+        thorough: Look that closely at smaller frames too, at four times the cost. A camera always does.
     """
 
     def __init__(
@@ -74,7 +79,9 @@ class Detector:
     def camera(self) -> "Camera":
         from tcsn_yolo.inference.camera import Camera
 
-        return Camera(self)
+        return Camera(
+            Detector(self.info, self.engine, min_score=self.min_score, sizes=self.sizes, thorough=True)
+        )
 
     def scale(self, source: Source) -> Scaled:
         if not isinstance(source, np.ndarray):
@@ -107,6 +114,8 @@ class Detector:
         longest = _SMALL * max(frame.width, frame.height) / max(frame.images[0].shape[:2])
         for finer in closer:
             found = _merge(found, finer[(finer.boxes[:, 2:] - finer.boxes[:, :2]).max(1) <= longest])
+        if second_look := self.info.second_look:
+            return second_look.rescore(found, frame.describe(found)).above(self.min_score)
         return found
 
     def _find_in(self, image: Pixels, width: int, height: int) -> Detections:
@@ -128,7 +137,7 @@ class Detector:
 def _merge(coarse: Detections, fine: Detections) -> Detections:
     """A closer look adds the plumes that the coarse one missed. Pieces of a known plume only confirm it."""
     if not (len(coarse) and len(fine)):
-        return join(coarse, fine)
+        return join(coarse, fine).best()
     same = (shared_areas(coarse.boxes, fine.boxes) > _MOSTLY) & (coarse.labels[:, None] == fine.labels)
     confirmed = Detections(
         coarse.boxes, np.maximum(coarse.scores, (same * fine.scores).max(1)), coarse.labels

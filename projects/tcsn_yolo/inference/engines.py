@@ -1,7 +1,6 @@
 """Running an exported network. An engine serves several threads at once, and each call uses one core."""
 
 import importlib.util
-import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.history import Floats
 from tcsn_yolo.inference.model_info import KEY, ModelInfo
+from tcsn_yolo.inference.sessions import open_session, stop_telemetry
 from tcsn_yolo.media.images import Pixels
 from tcsn_yolo.workers import cores
 
@@ -22,12 +22,6 @@ Engine = Callable[[Pixels, tuple[int, int]], tuple[Floats, Floats]]
 ENGINES = {"onnxruntime": "onnxruntime", "openvino": "openvino", "openvino-bf16": "openvino"}
 OPENVINO_FILE = "model.xml"
 _MOST_FIXED_SHAPES = 4
-
-
-def stop_telemetry() -> None:
-    """Both engines report to their makers unless this comes before their import."""
-    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def is_export(path: Path) -> bool:
@@ -69,15 +63,8 @@ def _damaged(path: Path) -> UserError:
 
 class _OnnxRuntime:
     def __init__(self, path: Path) -> None:
-        import onnxruntime
-
-        # Older releases, which report only on Windows, do not read the variable.
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
         try:
-            self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self.session = open_session(path)
         except Exception as error:  # Its errors have no common class.
             raise _damaged(path) from error
         self.description: str | None = self.session.get_modelmeta().custom_metadata_map.get(KEY)

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.inference.second_look import SecondLook
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "tcsn_yolo"
 """The name of the JSON text in ONNX's metadata, or in OpenVINO's run-time information."""
 
@@ -29,6 +30,7 @@ class ModelInfo:
     nms_iou: float | None
     most_detections: int
     licence: str
+    second_look: SecondLook | None = None
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self), "preprocessing": _PREPROCESSING})
@@ -41,7 +43,9 @@ class ModelInfo:
             stored = json.loads(text)
             if stored["format"] > FORMAT_VERSION:
                 raise UserError(f"{source} has format {stored['format']}, so it needs a newer tcsn-yolo.")
+            # Format 1 has no second look.
+            stored["second_look"] = SecondLook.from_data(stored.get("second_look"))
             fields = {name: stored[name] for name in cls.__dataclass_fields__}
             return cls(**{**fields, "classes": tuple(stored["classes"])})
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise UserError(f"The description in {source} is damaged: {error!r}.") from None

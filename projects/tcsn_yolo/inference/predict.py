@@ -97,7 +97,7 @@ class _Job:
     def images(self, files: Iterator[_Image]) -> Iterator[Line | UserError]:
         def scale(image: _Image) -> tuple[_Image, Scaled | UserError]:
             try:
-                return image, self.detector.scale(image.path)
+                return image, (image.camera or self).detector.scale(image.path)
             except UserError as error:
                 return image, error
 
@@ -131,7 +131,7 @@ class _Job:
             try:
                 for number, (own, pixels) in enumerate(video.frames()):
                     seconds = number * self.interval if self.interval else own
-                    yield seconds, pixels, camera.remember(self.detector.scale(pixels), seconds).frame
+                    yield seconds, pixels, camera.remember(camera.detector.scale(pixels), seconds).frame
             except UserError as error:
                 # The frames before the damage still count.
                 failures.append(error)
