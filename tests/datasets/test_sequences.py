@@ -1,3 +1,4 @@
+import itertools
 import shutil
 
 import numpy as np
@@ -6,9 +7,12 @@ from mmengine.registry import DefaultScope
 from mmyolo.registry import DATASETS
 from tests.sequences import PATCH, jpeg, red_detector, view, write_sequence_set
 
+from tcsn_yolo.data.frames import Frame, write_frames
+from tcsn_yolo.data.prepared import Box, LabelledImage, Part, PreparedSet
 from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.engine import config
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.media.images import write_image
 
 
 def build(root, loader="train_dataloader", steps=None, **options):
@@ -87,8 +91,55 @@ def test_a_set_without_sequences_is_still_images(tiny_set):
 
 
 def test_real_plumes_are_cut_out_whole(sequence_set):
-    cutouts, odds = build(sequence_set).cutouts
-    assert len(cutouts) == 6 and odds.sum() == pytest.approx(1)
+    cutouts, odds = build(sequence_set, zoom=1).footage.cutouts
+    # Six are labelled, and one is traced back into the unlabelled frame.
+    assert len(cutouts) == 7 and odds.sum() == pytest.approx(1)
     np.testing.assert_allclose(
-        cutouts[0][1].box[2:] - cutouts[0][1].box[:2], np.subtract(PATCH[2:], PATCH[:2])
+        cutouts[1][1].box[2:] - cutouts[1][1].box[:2], np.subtract(PATCH[2:], PATCH[:2])
     )
+
+
+def test_one_run_of_images_in_four_is_wide(sequence_set):
+    dataset = build(sequence_set, size=384)
+    shapes = [dataset[SeededIndex(0, 0, turn)]["img"].shape[:2] for turn in (0, 47, 48, 63, 64)]
+    assert shapes == [(160, 256), (160, 256), (320, 416), (320, 416), (160, 256)]
+
+
+@pytest.mark.parametrize("kind", ["shake", "noise", "shadows", "clouds", "puffs", "sun"])
+def test_a_disturbance_shows_in_the_history_and_never_hides_smoke(sequence_set, kind):
+    only = {**dict.fromkeys(["shake", "noise", "shadows", "clouds", "puffs", "sun"], 0), kind: 1}
+    plain, disturbed = (
+        build(sequence_set, steps=[step])
+        for step in (dict(type="PasteSmoke", mean=0), dict(type="Disturb", **only))
+    )
+    changed = 0
+    for position, seed in itertools.product((0, len(plain) - 1), range(8)):
+        before, after = (dataset[SeededIndex(position, seed)] for dataset in (plain, disturbed))
+        np.testing.assert_array_equal(before["gt_bboxes"], after["gt_bboxes"])
+        assert np.isfinite(after["img"]).all()
+        if len(before["gt_bboxes"]) and kind not in ("shake", "noise"):
+            np.testing.assert_array_equal(before["img"], after["img"])
+        changed += np.abs(after["img"] - before["img"])[..., 3:6].max() > 1
+    assert changed
+
+
+def test_masked_frames_without_times_get_a_history_and_give_plumes(sequence_set, tmp_path):
+    prepared = PreparedSet(shutil.copytree(sequence_set, tmp_path / "set"))
+    patches = {f"scene/{n}.jpg": (40, 50 - 6 * age, 56 + 6 * age, 60) for n, age in enumerate([2, 0, 3, 1])}
+    for n, (file, (x1, y1, x2, y2)) in enumerate(patches.items()):
+        mask = np.zeros((96, 128, 3), np.uint8)
+        mask[y1:y2, x1:x2] = 255
+        write_image(prepared.mask_file(file), mask)
+        write_image(prepared.image_dir / file, view(5, n, patches[file]))
+    images = tuple(LabelledImage(file, 128, 96, (Box("smoke", *patch),)) for file, patch in patches.items())
+    prepared.write("train", Part(("smoke",), images))
+    write_frames(
+        prepared.frames_file,
+        [Frame(file=file, sequence="scene", label="smoke", split="train") for file in patches],
+    )
+    dataset = build(prepared.root, zoom=1)
+    for file, (x1, y1, x2, y2) in patches.items():
+        red_change = dataset.planes[file][..., 5].astype(float) - 114
+        assert red_change[y1:y2, x1:x2].mean() > 60
+        assert np.abs(red_change[:, :30]).mean() < 5
+    assert len(dataset.footage.cutouts.labelled) == 4

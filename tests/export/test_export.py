@@ -93,7 +93,7 @@ def test_the_shipped_export_is_the_shipped_checkpoint():
 
 @pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])
 @pytest.mark.parametrize(
-    ("text", "message"), [(None, "not made by"), ('{"format": 2}', "newer"), ("{", "damaged")]
+    ("text", "message"), [(None, "not made by"), ('{"format": 3}', "newer"), ("{", "damaged")]
 )
 def test_other_models_are_refused(tmp_path, engine, text, message):
     model = onnx.load(shipped.EXPORT)

@@ -57,6 +57,12 @@ def test_which_frames_get_a_closer_look(width, usual, thorough):
     assert [[image.shape[1] for image in frame.images] for frame in frames] == [usual, thorough]
 
 
+def test_a_camera_always_looks_closely():
+    pixels = view(size=(256, 192))
+    pixels[101:103, 101:103] = (0, 0, 255)
+    assert (len(red_detector()(pixels)), len(red_detector().camera()(pixels, 0))) == (0, 1)
+
+
 def test_a_camera_hands_the_model_its_history_and_a_still_image_blank_planes():
     seen = []
 

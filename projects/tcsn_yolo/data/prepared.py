@@ -64,9 +64,13 @@ class PreparedSet:
         """Optional; `data.frames` reads and writes it."""
         return self.root / "frames.csv"
 
+    @property
+    def mask_dir(self) -> Path:
+        return self.root / "masks"
+
     def mask_file(self, file: str) -> Path:
         """Where an image's mask is, if it has one: a PNG of its size that is white where there is smoke."""
-        return (self.root / "masks" / file).with_suffix(".png")
+        return (self.mask_dir / file).with_suffix(".png")
 
     def annotation_file(self, split: str) -> Path:
         return self.root / "annotations" / f"{split}.json"

@@ -30,7 +30,7 @@ def describe_run(cfg: Config, prepared: PreparedSet, seed: int) -> Recipe:
         _ANNOTATIONS: _digest(prepared.annotation_file(loader.dataset.split)),
         **flatten(loader.dataset.pipeline, "pipeline"),
         **flatten(
-            {key: loader.dataset.get(key) for key in ("size", "more_splits", "unlisted")},
+            {key: loader.dataset.get(key) for key in ("size", "zoom", "more_splits", "unlisted")},
             "dataset",
         ),
         **flatten(loader.dataset.get("history", True), _HISTORY),

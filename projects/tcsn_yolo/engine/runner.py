@@ -20,6 +20,7 @@ from torch.utils.data import DataLoader
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.engine import config, hardware, recipe, weights, work_dir
 from tcsn_yolo.engine.checkpoints import (
+    SECOND_LOOK,
     Checkpoint,
     checkpoint_classes,
     epoch_checkpoints,
@@ -37,6 +38,8 @@ class SmokeRunner(Runner):
     """Configs select it with `runner_type`, so OpenMMLab's own scripts get the same behaviour as ours."""
 
     _built = itertools.count()
+    # That of the starting weights goes on into the checkpoints.
+    _second_look: dict[str, Any] | None = None
 
     def __init__(self, *, experiment_name: str | None = None, **kwargs: Any) -> None:
         # The config is logged and saved. The parts are built from the other arguments.
@@ -194,6 +197,8 @@ class SmokeRunner(Runner):
         else:
             self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
             weights.load_all(self.detector, checkpoint["state_dict"], filename)
+        if checkpoint_classes(checkpoint) == self.classes:
+            self._second_look = checkpoint["meta"].get(SECOND_LOOK)
         self._has_loaded = True
         return checkpoint
 
@@ -209,6 +214,7 @@ class SmokeRunner(Runner):
                 "image_size": config.image_size(self.cfg),
                 "trained_on": str(self.train_dataloader.dataset.prepared.root.resolve()),
                 "recipe": self._describe_run(),
+                SECOND_LOOK: self._second_look,
             },
             "state_dict": self.detector.state_dict(),
         }

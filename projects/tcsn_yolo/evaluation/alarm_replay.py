@@ -12,10 +12,11 @@ from rich.table import Table
 from tcsn_yolo.alarms.events import Alarm
 from tcsn_yolo.alarms.health import DOWN_SECONDS
 from tcsn_yolo.alarms.monitor import Monitor
-from tcsn_yolo.data.frames import Frame, frames_of
+from tcsn_yolo.data.frames import Frame
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError
-from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, read_sequences
+from tcsn_yolo.evaluation.fires import FireSequence, describe_delays, median_minutes, sequences_of
+from tcsn_yolo.evaluation.rates import poisson_interval
 from tcsn_yolo.files import write_json
 from tcsn_yolo.inference.detector import Detector
 from tcsn_yolo.inference.look import Look
@@ -45,10 +46,16 @@ class Outcome:
     def false_alarms_a_day(self) -> float:
         return len(self.false_alarms) / self.camera_days if self.camera_days else 0.0
 
+    def describe_rate(self) -> str:
+        """The false alarms a camera-day, with their 95% interval."""
+        if not self.camera_days:
+            return "-"
+        low, high = (count / self.camera_days for count in poisson_interval(len(self.false_alarms)))
+        return f"{self.false_alarms_a_day:.1f} ({low:.1f} to {high:.1f})"
+
 
 def look(detector: Detector, prepared: PreparedSet, split: str) -> Seen:
-    images = {image.file: image for image in prepared.read(split).images}
-    if not (sequences := read_sequences(frames_of(prepared, split), images)):
+    if not (sequences := sequences_of(prepared, split)):
         raise UserError(f"{prepared.frames_file} gives no frames of the {split} part a camera and a time.")
 
     def follow(sequence: FireSequence) -> list[Look]:
@@ -88,7 +95,7 @@ def report(seen: Seen, threshold: float, folder: Path) -> None:
     outcomes = [judge(seen, value) for value in sorted({*_CURVE, threshold})]
     chosen = next(outcome for outcome in outcomes if outcome.threshold == threshold)
     table = Table(
-        "threshold", "fires found", "median minutes", "false alarms", "a camera-day", "repeated alarms"
+        "threshold", "fires found", "median minutes", "false alarms", "a camera-day (95%)", "repeats"
     )
     for outcome in outcomes:
         table.add_row(
@@ -96,7 +103,7 @@ def report(seen: Seen, threshold: float, folder: Path) -> None:
             f"{outcome.found} of {len(outcome.minutes)}",
             _minutes(median_minutes(outcome.minutes.values())),
             str(len(outcome.false_alarms)),
-            f"{outcome.false_alarms_a_day:.1f}",
+            outcome.describe_rate(),
             str(outcome.repeated_alarms),
         )
     Console().print(table)

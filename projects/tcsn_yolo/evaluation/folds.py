@@ -60,6 +60,6 @@ def write_fold(prepared: PreparedSet, held_out: Collection[str], root: Path) -> 
         for split in (*_SPLITS, "test"):
             fold.write(split, Part(parts[0].classes, tuple(images[split])))
         write_frames(fold.frames_file, frames)
-        for folder in filter(Path.is_dir, (prepared.image_dir, prepared.root / "masks")):
+        for folder in filter(Path.is_dir, (prepared.image_dir, prepared.mask_dir)):
             (partial / folder.name).symlink_to(folder.resolve())
     return PreparedSet(root)

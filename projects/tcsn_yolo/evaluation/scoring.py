@@ -24,10 +24,10 @@ def score_detector(
     history: bool = True,
     size: int | None = None,
 ) -> TestReport:
-    """As a checkpoint is tested: at one size, and down to the lowest scores. The report is not saved yet."""
+    """As `predict` searches, or at one `size`, and down to the lowest scores. The report is not saved yet."""
     info = detector.info
-    thorough = Detector(info, detector.engine, min_score=_LOWEST_SCORE, sizes=[size or info.size])
-    frames = _score_part(thorough, prepared, split, history)
+    lenient = Detector(info, detector.engine, min_score=_LOWEST_SCORE, sizes=[size] if size else ())
+    frames = _score_part(lenient, prepared, split, history)
     return TestReport(folder, info.classes, *frames, frames_of(prepared, split), info.min_score)
 
 
@@ -42,14 +42,17 @@ def _score_part(
     ]
     timed_files = {file for sequence in sequences for _, file in sequence}
     files = dict.fromkeys([*listed, *(row.file for row in rows)])
-    sequences += [[(0, file)] for file in files if file not in timed_files]
+    stills = [file for file in files if file not in timed_files]
 
     def remembered() -> Iterator[tuple[str, Scaled]]:
-        order = (file for sequence in sequences for _, file in sequence)
-        scaled = map_ahead(lambda file: detector.scale(prepared.image_dir / file), order)
         for sequence in sequences:
             camera = detector.camera()
-            yield from ((file, camera.remember(next(scaled), seconds).frame) for seconds, file in sequence)
+            scaled = map_ahead(camera.detector.scale, (prepared.image_dir / file for _, file in sequence))
+            for (seconds, file), frame in zip(sequence, scaled, strict=True):
+                yield file, camera.remember(frame, seconds).frame
+        yield from zip(
+            stills, map_ahead(lambda file: detector.scale(prepared.image_dir / file), stills), strict=True
+        )
 
     def score(item: tuple[str, Scaled]) -> ScoredFrame:
         file, frame = item

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmengine import Config, DefaultScope
@@ -21,9 +22,10 @@ from tcsn_yolo.export import formats
 from tcsn_yolo.export.graph import Graph
 from tcsn_yolo.files import atomic_path
 from tcsn_yolo.inference.detector import Detector, Scaled
-from tcsn_yolo.inference.engines import open_export
+from tcsn_yolo.inference.engines import Engine, open_export
 from tcsn_yolo.inference.history import Floats
 from tcsn_yolo.inference.look import Look
+from tcsn_yolo.inference.model_info import ModelInfo
 from tcsn_yolo.inference.second_look import SecondLook, describe
 from tcsn_yolo.workers import map_ahead
 
@@ -81,10 +83,16 @@ class Candidates:
         return cls(sequences_of(prepared, split), looks, drawn)
 
 
-def collect(cfg: Config, checkpoint: str | Path, prepared: PreparedSet, split: str) -> Candidates:
+def open_network(cfg: Config, checkpoint: str | Path) -> tuple[ModelInfo, Engine]:
+    """As an export, which runs several times as fast as torch."""
     with tempfile.TemporaryDirectory() as folder:
-        formats.save(formats.to_onnx(Graph(cfg, checkpoint)), path := Path(folder, "model.onnx"), False)
-        info, engine = open_export(path)
+        path = Path(folder, "model.onnx")
+        formats.save(formats.to_onnx(Graph(cfg, checkpoint)), path, as_openvino=False)
+        return open_export(path)
+
+
+def collect(cfg: Config, checkpoint: str | Path, prepared: PreparedSet, split: str) -> Candidates:
+    info, engine = open_network(cfg, checkpoint)
     detector = Detector(replace(info, second_look=None), engine, min_score=WEAKEST_SCORE)
 
     def follow(fire: FireSequence) -> dict[str, tuple[Look, Floats]]:
@@ -107,7 +115,7 @@ def _draw_examples(cfg: Config, detector: Detector, prepared: PreparedSet, split
     with DefaultScope.overwrite_default_scope("mmyolo"):
         dataset = DATASETS.build({**cfg.train_dataloader.dataset, **options})
 
-    def judge(sample: dict) -> list[Example]:
+    def judge(sample: dict[str, Any]) -> list[Example]:
         image = sample["img"]
         found = detector.find(Scaled([image], image.shape[1], image.shape[0]))
         shares = shared_areas(found.boxes, sample["gt_bboxes"]).max(1, initial=0)

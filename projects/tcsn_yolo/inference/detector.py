@@ -29,6 +29,8 @@ _LARGE, _LARGE_IF_THOROUGH = 4, 1.5
 _MOSTLY = 0.5
 # The first look has the context to judge any box longer than this many of its own pixels.
 _SMALL = 24
+# From this score on, a box of the first look takes in the pieces that the closer look finds of it.
+_KNOWN = 0.1
 
 
 class Scaled(NamedTuple):
@@ -115,12 +117,12 @@ class Detector:
         for finer in closer:
             found = _merge(found, finer[(finer.boxes[:, 2:] - finer.boxes[:, :2]).max(1) <= longest])
         if second_look := self.info.second_look:
-            return second_look.rescore(found, frame.describe(found)).above(self.min_score)
-        return found
+            found = second_look.rescore(found, frame.describe(found))
+        return found.above(self.min_score)
 
     def _find_in(self, image: Pixels, width: int, height: int) -> Detections:
         boxes, scores = self.engine(pad(image, PLANES if self.info.history else 3), image.shape[:2])
-        cells, labels = np.nonzero(scores >= self.min_score)
+        cells, labels = np.nonzero(scores >= min(self.min_score, _KNOWN))
         found = Detections(boxes[cells], scores[cells, labels], labels).best(_MOST_CANDIDATES)
         if self.info.nms_iou is not None and len(found) > 1:
             rectangles = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])
@@ -139,6 +141,9 @@ def _merge(coarse: Detections, fine: Detections) -> Detections:
     if not (len(coarse) and len(fine)):
         return join(coarse, fine).best()
     same = (shared_areas(coarse.boxes, fine.boxes) > _MOSTLY) & (coarse.labels[:, None] == fine.labels)
+    same &= coarse.scores[:, None] >= _KNOWN
+    # Each piece confirms only the best box that holds it.
+    same &= same.cumsum(0) == 1
     confirmed = Detections(
         coarse.boxes, np.maximum(coarse.scores, (same * fine.scores).max(1)), coarse.labels
     )
