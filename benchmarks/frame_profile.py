@@ -14,14 +14,14 @@ import tcsn_yolo
 from tcsn_yolo.media.drawing import draw_detections
 from tcsn_yolo.media.images import read_image
 
-NETWORK, FINDING = "Network", "Padding, NMS and boxes"
+NETWORK, FINDING = "Network", "Boxes and the second look"
 
 
 def profile(folder: str) -> dict[str, float]:
     """The median milliseconds of each step, over one camera's frames."""
     cv2.setNumThreads(1)
-    detector = tcsn_yolo.load()
-    camera, engine, frames = detector.camera(), detector.engine, []
+    camera = tcsn_yolo.load().camera()
+    detector, engine, frames = camera.detector, camera.detector.engine, []
 
     def timed(step: str, function: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()
@@ -36,7 +36,9 @@ def profile(folder: str) -> dict[str, float]:
     for minute, path in enumerate(sorted(Path(folder).glob("*.jpg"))):
         frames.append(defaultdict(float))
         scaled = timed("Decoding and scaling", detector.scale, path)
-        found = timed(FINDING, detector.find, timed("History", camera.remember, scaled, 60 * minute).frame)
+        found = timed(
+            FINDING, detector.find, timed("Views and history", camera.remember, scaled, 60 * minute).frame
+        )
         frames[-1][FINDING] -= frames[-1][NETWORK]
         timed("Drawing", draw, path, found)
     return {step: statistics.median(frame[step] for frame in frames) for step in frames[0]}

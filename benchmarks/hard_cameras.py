@@ -17,9 +17,8 @@ import tcsn_yolo
 from tcsn_yolo.alarms.events import Alarm, StatusEvent
 from tcsn_yolo.alarms.evidence import WEAKEST_SCORE
 from tcsn_yolo.alarms.monitor import Monitor
-from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import SPLITS, PreparedSet
-from tcsn_yolo.evaluation.fires import FireSequence, median_minutes, read_sequences
+from tcsn_yolo.evaluation.fires import FireSequence, median_minutes, sequences_of
 from tcsn_yolo.inference.detector import Detector
 from tcsn_yolo.media.images import read_image
 from tcsn_yolo.workers import map_ahead
@@ -150,9 +149,8 @@ def main() -> None:
     parser.add_argument("--trials", nargs="+", choices=TRIALS, default=list(TRIALS))
     args = parser.parse_args()
     prepared = PreparedSet(args.data)
-    images = {image.file: image for image in prepared.read(args.split).images}
-    sequences = read_sequences(frames_of(prepared, args.split), images)
-    detector = tcsn_yolo.load(args.model, min_score=WEAKEST_SCORE, thorough=True)
+    sequences = sequences_of(prepared, args.split)
+    detector = tcsn_yolo.load(args.model, min_score=WEAKEST_SCORE)
     names = list(dict.fromkeys(["steady", *args.trials]))
     results = map_ahead(lambda name: run(detector, prepared.image_dir, sequences, TRIALS[name]), names)
     show(dict(zip(names, results, strict=True)), [fire.name for fire in sequences if fire.is_timed_fire])

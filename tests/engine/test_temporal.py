@@ -12,6 +12,7 @@ from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.engine.muon import MuonAdamW, orthogonalise
 from tcsn_yolo.engine.optim import BF16OptimWrapper
 from tcsn_yolo.engine.weights import load_starting_point
+from tcsn_yolo.inference import shipped
 from tcsn_yolo.models.layers import ChangeEncoder
 
 CONFIG = "tcsn_yolo_n_temporal"
@@ -92,6 +93,10 @@ def test_fine_tuning_from_the_shipped_weights_and_the_operators_report(sequence_
     output = capsys.readouterr().out
     assert "tensors from smoke_n" in output and "Not in it" not in output and "on 22 images" in output
     assert load(tmp_path / "best.pth")["meta"]["image_size"] == 96
+    kept, shipped_look = (
+        load(path)["meta"]["second_look"] for path in (tmp_path / "best.pth", shipped.CHECKPOINT)
+    )
+    assert kept == shipped_look
 
     options = ["--split", "val", "--out", tmp_path / "out.pkl"]
     assert score(tmp_path / "best.pth", sequence_set, tmp_path / "test", *options, config=CONFIG) == 0
@@ -100,3 +105,6 @@ def test_fine_tuning_from_the_shipped_weights_and_the_operators_report(sequence_
     assert read_json(tmp_path / "test/operators.json")["cameras"]["camera1"]["clear_frames"] == 5
     assert (tmp_path / "test/worst.jpg").is_file()
     assert len(pickle.loads((tmp_path / "out.pkl").read_bytes())) == 6
+    (tmp_path / "out.pkl").write_text("the user's own")
+    assert score(tmp_path / "best.pth", sequence_set, tmp_path / "test", *options, config=CONFIG) == 1
+    assert (tmp_path / "out.pkl").read_text() == "the user's own"

@@ -22,5 +22,5 @@ def run(args: argparse.Namespace) -> None:
 
     prepared = PreparedSet(args.data)
     folder = results_folder(args.work_dir, REPLAY_FILES, Path(args.model), prepared, args.split)
-    seen = look(options.load_model(args, WEAKEST_SCORE, thorough=True), prepared, args.split)
+    seen = look(options.load_model(args, WEAKEST_SCORE), prepared, args.split)
     report(seen, THRESHOLD if args.threshold is None else args.threshold, folder)

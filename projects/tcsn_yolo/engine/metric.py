@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from mmdet.evaluation import DumpDetResults
+from mmengine import dump
 from mmengine.evaluator import BaseMetric
 from mmyolo.registry import METRICS
 
 from tcsn_yolo.data.prepared import UNLISTED, Box, LabelledImage
 from tcsn_yolo.detections import Detections
 from tcsn_yolo.evaluation.coco import ScoredFrame, evaluate
+from tcsn_yolo.files import atomic_path
 
 
 @METRICS.register_module()
@@ -59,4 +61,6 @@ class DumpListed(DumpDetResults):
     """MMDetection's tools expect a result for each listed image, and no others."""
 
     def compute_metrics(self, results: list[dict[str, Any]]) -> dict[str, float]:
-        return super().compute_metrics([result for result in results if result["img_id"] != UNLISTED])
+        with atomic_path(Path(self.out_file_path)) as partial:
+            dump([result for result in results if result["img_id"] != UNLISTED], partial)
+        return {}

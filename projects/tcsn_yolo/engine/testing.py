@@ -17,6 +17,7 @@ from tcsn_yolo.engine.stills import use_stills
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.places import TEST_FILES, results_folder
 from tcsn_yolo.evaluation.report import NEAR_TWINS, TestReport
+from tcsn_yolo.files import claim
 from tcsn_yolo.preparation.audit import has_near_twin, training_images
 
 
@@ -39,6 +40,7 @@ def test(
     """
     if out is not None and out.suffix not in (".pkl", ".pickle"):
         raise UserError(f"--out must end in .pkl, not {out.name}. predictions.json is written in any case.")
+    claim([out] if out else [], "--out")
     dataset = cfg.test_dataloader.dataset
     prepared = PreparedSet(Path(dataset.data_root))
     part = prepared.read(dataset.split)

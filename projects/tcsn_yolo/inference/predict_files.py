@@ -45,7 +45,7 @@ def common_folder(sources: Sequence[Path]) -> Path:
 
 def check_results(out: Path) -> None:
     """The results grow line by line, so they are known by their form and not from the folder's record."""
-    if (out / RESULTS).exists():
+    if (out / RESULTS).is_file():
         with (out / RESULTS).open("rb") as results:
             line = results.readline(2**16)
         if line and not _RESULT_LINE.match(line):
