@@ -32,7 +32,7 @@ def read_requirements(name: str) -> list[str]:
 
 setup(
     name="tcsn-yolo",
-    version="0.3.0",
+    version="0.4.0",
     description="TCSN-YOLO, a detector of early wildfire smoke, as an MMYOLO project",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
