@@ -17,6 +17,17 @@ def test_two_plumes_are_two_alarms_and_a_new_fire_is_another():
     assert kinds == ["alarm", "alarm", "cleared", "cleared", "alarm"]
 
 
+def test_a_false_alarm_that_drifts_does_not_swallow_a_fire_elsewhere():
+    cloud = [[(10 + 10 * n, 10, 50 + 10 * n, 30)] for n in range(8)]
+    fire = [[(85, 10, 115, 30)]] * 4
+    alarms = [
+        event
+        for event in replay([look(60 * n, boxes, score=0.7) for n, boxes in enumerate(cloud + fire)])
+        if event.kind == "alarm"
+    ]
+    assert alarms[0].box[0] < 30 and alarms[-1].box[0] > 70
+
+
 @pytest.mark.parametrize("step", [0.04, 60, 900])
 def test_one_frame_is_never_an_alarm(step):
     assert events([[], [LEFT], [], [], [], [], [RIGHT], []], step, score=1.0) == []

@@ -9,7 +9,7 @@ import pytest
 from tests.training import TINY, read_json
 
 from tcsn_yolo.cli import main
-from tcsn_yolo.experiments import benchmark
+from tcsn_yolo.experiments.runs import make_slots
 
 
 def test_a_killed_suite_resumes_then_skips_what_is_finished(tiny_set, tmp_path, capsys, monkeypatch):
@@ -58,4 +58,4 @@ def test_a_failed_run_is_reported_with_its_cause(tiny_set, tmp_path, capsys):
 def test_runs_are_spread_over_the_visible_gpus(monkeypatch, jobs, expected):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
-    assert [slot["CUDA_VISIBLE_DEVICES"] for slot in benchmark._slots(jobs)] == expected
+    assert [slot["CUDA_VISIBLE_DEVICES"] for slot in make_slots(jobs)] == expected

@@ -68,14 +68,14 @@ def test_the_folds_judge_alarms_with_and_without_the_second_look_and_are_kept(
         shipped.CONFIG,
         f"--data={sites.root}",
         f"--work-dir={tmp_path}",
-        "--threshold=0.45",
+        "--threshold=0.64",
     ]
     assert main(command) == 0
     assert len(set(trained)) == 3 and f"--data={sites.root}" not in trained
 
     def outcomes():
         tables = (read_json(tmp_path / name / "replay.json") for name in ("network_alone", "second_look"))
-        return [next(row for row in table if row["threshold"] == 0.45) for table in tables]
+        return [next(row for row in table if row["threshold"] == 0.64) for table in tables]
 
     alone, judged = first = outcomes()
     assert alone["minutes"] == dict.fromkeys(["lp-n", "lp-s", "wc-e", "north-gate"], 1)

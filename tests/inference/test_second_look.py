@@ -33,7 +33,7 @@ def test_scores_match_a_naive_version(crops):
         logit = np.mean(
             [sum(w * x for w, x in zip(head[:-1], row, strict=False)) + head[-1] for head in heads]
         )
-        expected.append(score / (1 + np.exp(-logit)))
+        expected.append(score / np.sqrt(1 + np.exp(-logit)))
     rescored = look.rescore(boxes(0.9, 0.5, 0.16), features.astype(np.float32))
     np.testing.assert_allclose(rescored.scores, sorted([*expected, 0.04], reverse=True), rtol=1e-4)
 
@@ -46,6 +46,16 @@ def test_only_the_best_boxes_are_described_and_each_by_itself(box):
     np.testing.assert_array_equal(many[3], describe(view(), boxes(0.9, box=box))[0])
 
 
+def test_a_box_at_the_frames_edge_is_in_the_middle_of_its_crop():
+    frame = view(patch=(0, 40, 20, 56))
+    mirrored = np.hstack([frame[:, 31::-1], frame[:, :96]])
+    at_edge, within = (
+        describe(frame, boxes(0.9, box=(0, 40, 20, 56))),
+        describe(mirrored, boxes(0.9, box=(32, 40, 52, 56))),
+    )
+    np.testing.assert_array_equal(at_edge, within)
+
+
 def test_a_fitted_second_look_silences_one_thing_and_not_another_with_or_without_history():
     smoke, windsock = PATCH, (90, 20, 94, 60)
     plain, examples = red_detector(history=True), []
@@ -55,7 +65,7 @@ def test_a_fitted_second_look_silences_one_thing_and_not_another_with_or_without
             frame = camera.remember(plain.scale(view(scene, moment, patch)), 60 * moment).frame
             examples += [Example(x, patch == smoke, f"{scene}") for x in frame.describe(plain.find(frame))]
     info = replace(plain.info, second_look=fit_second_look(examples * 20))
-    detector = Detector(ModelInfo.from_json(info.to_json(), Path()), plain.engine, min_score=0.45)
+    detector = Detector(ModelInfo.from_json(info.to_json(), Path()), plain.engine, min_score=0.64)
     camera = detector.camera()
     camera(view(9), 0)
     assert [len(camera(view(9, n, patch), 60 * n)) for n, patch in ((1, windsock), (2, smoke))] == [0, 1]

@@ -2,7 +2,7 @@
 
 import math
 
-THRESHOLD = 0.4
+THRESHOLD = 0.46
 WEAKEST_SCORE = 0.1
 """Detections from this score up count as evidence."""
 

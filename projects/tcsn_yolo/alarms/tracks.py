@@ -8,7 +8,7 @@ import numpy as np
 
 from tcsn_yolo.alarms.events import Corners
 from tcsn_yolo.alarms.evidence import WEAKEST_SCORE, add_frame
-from tcsn_yolo.detections import shared_areas
+from tcsn_yolo.detections import shared_areas, touching
 from tcsn_yolo.inference.look import Condition, Look
 from tcsn_yolo.inference.pace import Timeline, Visits
 
@@ -41,7 +41,17 @@ class Track:
     """When it was last seen, or its place clearly so."""
     evidence: float = 0.0
     unseen_seconds: float = 0.0
-    has_alarmed: bool = False
+    origin: Corners | None = None
+    """Its place when it raised its alarm."""
+
+    @property
+    def has_alarmed(self) -> bool:
+        return self.origin is not None
+
+    def takes(self, plume: Plume) -> bool:
+        """A fire stays where it is. A false alarm that wandered with the clouds would swallow a real one."""
+        is_rooted = self.origin is None or touching(plume.place, self.origin)[0]
+        return bool(is_rooted and self.plume.label == plume.label and _touch(self.plume, plume))
 
 
 @dataclass
@@ -78,7 +88,7 @@ class Tracker:
                 if any(other.has_alarmed and _touch(other.plume, track.plume, 0) for other in self.tracks):
                     self.tracks.remove(track)
                 else:
-                    track.has_alarmed = True
+                    track.origin = track.plume.place
                     raised.append(track)
         return raised, cleared
 
@@ -104,18 +114,18 @@ class Tracker:
         tracks = []
         for track in state["tracks"]:
             corners = {name: tuple(track["plume"][name]) for name in ("box", "place")}
-            tracks.append(Track(**{**track, "plume": Plume(**{**track["plume"], **corners})}))
+            own = {
+                "plume": Plume(**track["plume"] | corners),
+                "origin": track["origin"] and tuple(track["origin"]),
+            }
+            tracks.append(Track(**track | own))
         return cls(Visits(**state["visits"]), Timeline(**state["timeline"]), tracks, state["was_clear"])
 
     def _link(self, look: Look, source: str, now: float) -> set[Track]:
         """Gives each track its best detection, and returns the tracks that got one."""
         seen: set[Track] = set()
         for plume in _plumes(look, source):
-            near = [
-                track
-                for track in self.tracks
-                if track.plume.label == plume.label and _touch(track.plume, plume)
-            ]
+            near = [track for track in self.tracks if track.takes(plume)]
             if not near:
                 near = [
                     Track(plume, f"{look.seconds:.3f} {plume.label} {[round(x) for x in plume.box]}", now)

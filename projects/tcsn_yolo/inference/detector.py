@@ -1,5 +1,6 @@
 """From a frame to its detections, in three steps that a pipeline can overlap: scale, remember, find."""
 
+import copy
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -81,9 +82,9 @@ class Detector:
     def camera(self) -> "Camera":
         from tcsn_yolo.inference.camera import Camera
 
-        return Camera(
-            Detector(self.info, self.engine, min_score=self.min_score, sizes=self.sizes, thorough=True)
-        )
+        thorough = copy.copy(self)
+        thorough._large = self.info.size * _LARGE_IF_THOROUGH
+        return Camera(thorough)
 
     def scale(self, source: Source) -> Scaled:
         if not isinstance(source, np.ndarray):

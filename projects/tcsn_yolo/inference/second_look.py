@@ -22,7 +22,7 @@ MOST_BOXES = 10
 
 _CONTEXT = 1.8
 _SMALLEST_SHARE = 0.075
-# The odds that a box gets unseen. They keep it below any box that could count as evidence.
+# The factor for a box that gets no look. It keeps it below any box that could count as evidence.
 _UNSEEN = 0.25
 _change = np.arange(256) - GREY
 _VISIBLE_CHANGE = (128 + 127 * _change / (12 + np.abs(_change))).astype(np.uint8)
@@ -45,7 +45,7 @@ class SecondLook:
         return cls(**{name: tuple(map(float, head)) for name, head in data.items()}) if data else None
 
     def rescore(self, found: Detections, features: Floats) -> Detections:
-        """Multiplies each score by the odds that its box is smoke. The arguments are as for `describe`."""
+        """Multiplies each score by the root of the odds that its box is smoke. `found` is as `describe` took it."""
         heads = [np.array(head, np.float32) for head in (self.still, self.with_history)]
         logits = np.mean(
             [
@@ -54,9 +54,9 @@ class SecondLook:
             ],
             axis=0,
         )
-        odds = np.full(len(found), _UNSEEN, np.float32)
-        odds[: len(features)] = (1 + np.tanh(logits / 2)) / 2
-        return Detections(found.boxes, found.scores * odds, found.labels).best()
+        factors = np.full(len(found), _UNSEEN, np.float32)
+        factors[: len(features)] = np.sqrt((1 + np.tanh(logits / 2)) / 2)
+        return Detections(found.boxes, found.scores * factors, found.labels).best()
 
 
 def describe(image: Planes, found: Detections, scale: float = 1.0) -> Floats:
@@ -83,8 +83,11 @@ def _square_around(image: Planes, box: Floats) -> Planes:
     height, width = image.shape[:2]
     wanted = max(_SMALLEST_SHARE * max(height, width), _CONTEXT * float((box[2:] - box[:2]).max()))
     side = max(1, int(min(wanted, height, width)))
-    left, top = ((box[:2] + box[2:] - side) / 2).clip(0, [width - side, height - side]).astype(int)
-    return image[top : top + side, left : left + side]
+    left, top = ((box[:2] + box[2:] - side) / 2).astype(int)
+    # Mirrored at the frame's edge, as a plume there must still be in the middle.
+    margins = [(max(0, -start), max(0, start + side - end)) for start, end in ((top, height), (left, width))]
+    inside = image[max(top, 0) : top + side, max(left, 0) : left + side, : CHANGE.stop]
+    return np.pad(inside, [*margins, (0, 0)], "symmetric")
 
 
 def _fit(square: Planes) -> NDArray[np.uint8]:
