@@ -5,20 +5,22 @@ from tcsn_yolo.datasets.dataset import SmokeDataset
 from tcsn_yolo.datasets.disturbances import Disturb
 from tcsn_yolo.datasets.pasting import PasteSmoke
 from tcsn_yolo.datasets.samplers import SameSizeBatchSampler, SeededSampler
-from tcsn_yolo.datasets.scenes import ForgetHistory, RandomView, Recolour, RoundPlanes
-from tcsn_yolo.datasets.sequences import AddHistory, LoadPlanes, SequenceDataset
+from tcsn_yolo.datasets.scenes import ForgetHistory, KeepColours, RandomView, Recolour, RoundPlanes
+from tcsn_yolo.datasets.sequences import AddHistory, LoadPlanes, PlumeDataset, SequenceDataset
 from tcsn_yolo.datasets.transforms import Letterbox, LoadBoxes, LoadFrame, PaperAugmentation
 
 __all__ = [
     "AddHistory",
     "Disturb",
     "ForgetHistory",
+    "KeepColours",
     "Letterbox",
     "LoadBoxes",
     "LoadFrame",
     "LoadPlanes",
     "PaperAugmentation",
     "PasteSmoke",
+    "PlumeDataset",
     "RandomView",
     "Recolour",
     "RoundPlanes",

@@ -14,7 +14,6 @@ from tcsn_yolo.synthetic.cutouts import Cutout
 _TRIES = 3
 _GAP = 4
 _SMALLEST = 12
-_FAINTEST = 7
 
 
 @TRANSFORMS.register_module()
@@ -24,9 +23,13 @@ class PasteSmoke(BaseTransform):
     Args:
         mean: How many an image gets on average, where they touch no other.
         scales: The range of their sizes, against their own.
+        faintest: The least contrast, in grey levels, that one is dimmed to.
     """
 
-    def __init__(self, *, mean: float, scales: tuple[float, float] = (0.25, 1.1)) -> None:
+    def __init__(
+        self, *, mean: float, scales: tuple[float, float] = (0.25, 1.1), faintest: float = 7
+    ) -> None:
+        self.faintest = faintest
         self.mean = mean
         self.scales = scales
 
@@ -37,7 +40,7 @@ class PasteSmoke(BaseTransform):
             label, cutout = cutouts[rng.choice(len(cutouts), p=odds)]
             cutout = _vary(rng, cutout, results["frame_size"], self.scales)
             if corner := _find_room(rng, results, cutout):
-                _paste(results["img"], cutout, *corner, strength=_strength(rng, cutout))
+                _paste(results["img"], cutout, *corner, strength=_strength(rng, cutout, self.faintest))
                 box = (cutout.box + np.tile(corner, 2)).clip(0, [width, height] * 2)
                 number = results["dataset"].metainfo["classes"].index(label)
                 results["gt_bboxes"] = floats(np.vstack([results["gt_bboxes"], box]))
@@ -58,10 +61,10 @@ def _vary(rng: np.random.Generator, cutout: Cutout, frame_size: int, scales: tup
     return Cutout(added, opacity, behind, box, depth)
 
 
-def _strength(rng: np.random.Generator, cutout: Cutout) -> float:
+def _strength(rng: np.random.Generator, cutout: Cutout, faintest: float) -> float:
     """Often fainter than the plume was, but never too faint to see."""
     peak = float(np.abs(cutout.added[..., CHANGE]).max())
-    return max(log_uniform(rng, 0.4, 1.3), min(1.3, _FAINTEST / (peak + 1e-6)))
+    return max(log_uniform(rng, 0.4, 1.3), min(1.3, faintest / (peak + 1e-6)))
 
 
 def _find_room(rng: np.random.Generator, results: Results, cutout: Cutout) -> tuple[int, int] | None:

@@ -158,6 +158,15 @@ class ForgetHistory(BaseTransform):
 
 
 @TRANSFORMS.register_module()
+class KeepColours(BaseTransform):
+    """Drops the history's planes, for a model of still images."""
+
+    def transform(self, results: Results) -> Results:
+        results["img"] = np.ascontiguousarray(results["img"][..., COLOUR])
+        return results
+
+
+@TRANSFORMS.register_module()
 class RoundPlanes(BaseTransform):
     def transform(self, results: Results) -> Results:
         rows = results["img"].reshape(len(results["img"]), -1)

@@ -68,6 +68,11 @@ class SequenceDataset(SmokeDataset):
         )
 
 
+@DATASETS.register_module()
+class PlumeDataset(SequenceDataset):
+    """For a model of still images. History only finds plumes to paste, so a set without times serves too."""
+
+
 @TRANSFORMS.register_module()
 class AddHistory(BaseTransform):
     """Follows Letterbox. A frame that comes without `planes` is a still image, and gets blank ones."""
