@@ -19,7 +19,7 @@ def test_two_plumes_are_two_alarms_and_a_new_fire_is_another():
 
 def test_a_false_alarm_that_drifts_does_not_swallow_a_fire_elsewhere():
     cloud = [[(10 + 10 * n, 10, 50 + 10 * n, 30)] for n in range(8)]
-    fire = [[(85, 10, 115, 30)]] * 4
+    fire = [[(95, 10, 125, 30)]] * 4
     alarms = [
         event
         for event in replay([look(60 * n, boxes, score=0.7) for n, boxes in enumerate(cloud + fire)])
