@@ -45,7 +45,7 @@ class SecondLook:
         return cls(**{name: tuple(map(float, head)) for name, head in data.items()}) if data else None
 
     def rescore(self, found: Detections, features: Floats) -> Detections:
-        """Multiplies each score by the root of its chance of being smoke. `found` is as `describe` took it."""
+        """Multiplies each score by the root of its chance of smoke. `found` is as `describe` took it."""
         heads = [np.array(head, np.float32) for head in (self.still, self.with_history)]
         logits = np.mean(
             [
