@@ -28,7 +28,7 @@ def imagine_history(images: Sequence[Pixels], masks: Sequence[Mask]) -> Iterator
     past = order[:: -(-len(order) // _PAST_FRAMES)][::-1]
     for step, n in enumerate(past, -len(past)):
         hidden = clear_view * exposure_gain(floats(images[n]), clear_view)
-        weight = floats(cv2.blur(floats(grown[n]), (reach // 2 + 1,) * 2))[..., None]
+        weight = floats(cv2.blur(grown[n].astype(np.float32), (reach // 2 + 1,) * 2))[..., None]
         painted = (images[n] + weight * (hidden - images[n])).round().clip(0, 255).astype(np.uint8)
         clear = history.add(painted, _FRAME_SECONDS * step)
     if clear is None:
