@@ -29,7 +29,7 @@ def test_a_replay_alarms_once_with_a_picture_and_clean_frames_and_clears(tmp_pat
     assert alarm["source"] == str(frames[int(alarm["time"] - START) // 60])
     assert alarm["box"] == pytest.approx(PATCH, abs=1) and alarm["score"] == 0.9
     assert (cleared["event"], cleared["id"], cleared["time"]) == ("cleared", alarm["id"], START + 17 * 60)
-    assert cv2.imread(alarm["picture"]).shape == (96, 128, 3)
+    assert cv2.imread(alarm["picture"]).shape == (1258, 1080, 3)
     kept = sorted(out.glob(f"frames/*{alarm['id']}/*"))
     assert [file.read_bytes() for file in kept] == [file.read_bytes() for file in frames[:17]]
 

@@ -6,6 +6,11 @@ from enum import Enum
 from typing import Any, ClassVar
 
 Corners = tuple[float, float, float, float]
+Position = tuple[float, float]
+"""Latitude and longitude."""
+
+LONGEST_VIDEO = 1e8
+"""A time below this counts from a video's start, not from 1970."""
 
 
 class Status(str, Enum):
@@ -45,8 +50,30 @@ class PlumeEvent(Event):
     label: str
 
 
+@dataclass(frozen=True, kw_only=True)
 class Alarm(PlumeEvent):
     kind = "alarm"
+    camera_position: Position | None = None
+    bearing: float | None = None
+    """Degrees from true north, if it is known where the camera looks."""
+    bearing_error: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_json().items() if value is not None or key == "view"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Located(Event):
+    """The bearings of several alarms cross. `camera` and `time` are those of the latest."""
+
+    kind = "located"
+    fire: str
+    """It stays the same when a further camera improves the position."""
+    alarms: tuple[str, ...]
+    cameras: tuple[str, ...]
+    position: Position
+    radius_m: int
+    map: str
 
 
 class Cleared(PlumeEvent):

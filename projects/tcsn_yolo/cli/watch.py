@@ -78,6 +78,7 @@ def read_settings(args: argparse.Namespace) -> "Settings":
         heartbeat=Address(args.heartbeat, WEB_SCHEMES) if args.heartbeat else settings.heartbeat,
         out=args.out or settings.out,
         once=args.once,
+        timezone=defaults.get("timezone"),
     )
 
 

@@ -19,10 +19,12 @@ _GAP = 4
 _CAPTION_HEIGHT = 20
 
 
-def draw_boxes(pixels: Pixels, boxes: ArrayLike, captions: Sequence[str], colour: Colour) -> Pixels:
+def draw_boxes(
+    pixels: Pixels, boxes: ArrayLike, captions: Sequence[str], colour: Colour, thickness: int | None = None
+) -> Pixels:
     """Returns a copy with the (n, 4) boxes, as pixel corners x1, y1, x2, y2, and a caption for each."""
     canvas = pixels.copy()
-    thickness = max(1, round(max(canvas.shape[:2]) / 400))
+    thickness = thickness or max(1, round(max(canvas.shape[:2]) / 400))
     corners = np.asarray(boxes, dtype=np.float64).reshape(-1, 4).round().astype(int).tolist()
     for (x1, y1, x2, y2), caption in zip(corners, captions, strict=True):
         # The line runs outside the box, so that it does not hide a plume of a few pixels.

@@ -1,5 +1,6 @@
 """From the cameras to the store, and then to every receiver."""
 
+import json
 import logging
 import queue
 import time
@@ -8,9 +9,11 @@ from concurrent.futures import wait
 from typing import NamedTuple
 
 from tcsn_yolo.alarms.events import Event
+from tcsn_yolo.alarms.fires import SAME_TIME_SECONDS, Locator
 from tcsn_yolo.service.notifiers import webhook
-from tcsn_yolo.service.notifiers.base import Courier, Notifier
-from tcsn_yolo.service.notifiers.wording import describe
+from tcsn_yolo.service.notifiers.base import Courier, Message, Notifier
+from tcsn_yolo.service.notifiers.wording import describe, local_time
+from tcsn_yolo.service.settings import Settings
 from tcsn_yolo.service.store.alarms import Alarms, Pictures
 from tcsn_yolo.service.store.database import Change, Database
 from tcsn_yolo.service.store.outbox import Letter, import_format_1, open_queues
@@ -33,9 +36,16 @@ class Dispatcher:
     """Stores events with the state that led to them before they go out, so that a kill loses none."""
 
     def __init__(
-        self, notifiers: Sequence[Notifier], database: Database, alarms: Alarms, vitals: Vitals
+        self,
+        notifiers: Sequence[Notifier],
+        settings: Settings,
+        database: Database,
+        alarms: Alarms,
+        vitals: Vitals,
     ) -> None:
         self._database, self._alarms = database, alarms
+        self._settings = settings
+        self._locator = Locator() if settings.once else _restored_locator(database)
         queues = open_queues(database, [notifier.key for notifier in notifiers])
         pairs = list(zip(notifiers, queues, strict=True))
         hooks = [own for notifier, own in pairs if isinstance(notifier, webhook.Webhook)]
@@ -68,9 +78,15 @@ class Dispatcher:
                 message, picture = event.to_json(), report.pictures.get(event.id)
                 if picture and picture in saved and picture.result():
                     message["picture"] = str(picture.result())
-                log.info("%s", describe(message))
-                letters.append(Letter.of(message))
+                letters.append(self._letter(message))
+                if located := self._locator.add(message):
+                    letters.append(self._letter(located.to_json()))
             self._send(letters, report.state, deadline + DISK_SECONDS)
+
+    def _letter(self, message: Message) -> Letter:
+        message["local_time"] = local_time(message["time"], self._settings.zone_of(message["camera"]))
+        log.info("%s", describe(message))
+        return Letter.of(message)
 
     def _send(self, letters: Sequence[Letter], state: Change | None, deadline: float) -> None:
         changes = [state] if state else []
@@ -83,3 +99,13 @@ class Dispatcher:
         for letter in letters:
             for courier in self.couriers:
                 courier.queue.add(letter)
+
+
+def _restored_locator(database: Database) -> Locator:
+    """An alarm from before a restart can still be crossed. What these events locate was sent then."""
+    locator = Locator()
+    sql = "SELECT alarm, ending FROM alarms WHERE time >= (SELECT max(time) FROM alarms) - ? ORDER BY time"
+    for row in database.read(sql, 2 * SAME_TIME_SECONDS):
+        for event in filter(None, row):
+            locator.add(json.loads(event))
+    return locator

@@ -18,6 +18,7 @@ from tcsn_yolo.inference.detector import Detector
 from tcsn_yolo.inference.look import Look
 from tcsn_yolo.media.images import ImageError
 from tcsn_yolo.service.addresses import Address
+from tcsn_yolo.service.aiming import with_bearings
 from tcsn_yolo.service.clock import CameraClock, Moment
 from tcsn_yolo.service.dispatch import Dispatcher
 from tcsn_yolo.service.footage import Burning, Footage
@@ -204,6 +205,7 @@ class Follower:
                 self._bookmark = _bookmark(frame)
             self._clock_state = self._clock.state()
             events = self._named(self._monitor.saw(look, frame.source, time.monotonic()), moment)
+            events = with_bearings(events, frame, look, self._settings, self.part or Part())
             pictures = self._footage.add(frame, moment, look.view, events)
             if events or moment.seconds - self._saved_seconds >= _SAVING_SECONDS:
                 self._saved_seconds = moment.seconds

@@ -3,13 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from tcsn_yolo.alarms.events import Alarm, Event, PlumeEvent
-from tcsn_yolo.detections import Detections
-from tcsn_yolo.media.drawing import draw_detections
 from tcsn_yolo.service.clock import Moment
-from tcsn_yolo.service.sources.frames import Frame, to_jpeg
+from tcsn_yolo.service.picture import picture_of
+from tcsn_yolo.service.sources.frames import Frame
 from tcsn_yolo.service.store.alarms import Alarms, Pictures, file_name
 from tcsn_yolo.service.store.cameras import CHECKPOINT_SECONDS, Kept, Memory
 
@@ -52,7 +49,11 @@ class Footage:
             self.kept.append(kept)
             for burning in self.burning.values():
                 self._save(kept, burning)
-        return {alarm.id: self._alarms.save_picture(file_name(alarm), _draw(frame, alarm)) for alarm in new}
+        return {
+            alarm.id: self._alarms.save_picture(file_name(alarm), picture)
+            for alarm in new
+            if (picture := picture_of(alarm, frame, moment, earlier))
+        }
 
     def end(self, events: list[Event]) -> None:
         for event in events:
@@ -69,8 +70,3 @@ class Footage:
             self.kept.remove(kept)
             if self._memory and isinstance(kept.content, Path):
                 self._memory.drop_frame(kept.content)
-
-
-def _draw(frame: Frame, alarm: Alarm) -> bytes:
-    found = Detections(np.array([alarm.box]), np.array([alarm.score]), np.array([0]))
-    return to_jpeg(draw_detections(frame.pixels(), found, [alarm.label]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.camera import Sighting
 from tcsn_yolo.inference.look import Look
+from tcsn_yolo.service.aiming import with_bearings
 from tcsn_yolo.service.clock import Moment
 from tcsn_yolo.service.follower import Shared, make_monitor
 from tcsn_yolo.service.footage import Footage
@@ -34,7 +35,7 @@ class RecordedSource:
                 Footage(shared.store.alarms),
             )
             for frame, look in self._looks(name, cameras[part]):
-                events = monitor.replay(look, frame.source)
+                events = with_bearings(monitor.replay(look, frame.source), frame, look, settings, part)
                 pictures = footage.add(frame, Moment(look.seconds, look.seconds), look.view, events)
                 if events:
                     shared.dispatcher.report(events, None, pictures)

@@ -8,6 +8,7 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
+from tcsn_yolo.alarms.bearings import Aim
 from tcsn_yolo.alarms.events import Corners
 from tcsn_yolo.alarms.evidence import THRESHOLD
 from tcsn_yolo.errors import UserError
@@ -26,6 +27,15 @@ class Mask:
     """One of the cameras in a folder, by its part of the name."""
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """The aim of a source, or of one of its views or cameras."""
+
+    aim: Aim
+    view: str | None = None
+    camera: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceSettings:
     name: str
@@ -35,6 +45,7 @@ class SourceSettings:
     down_after: float | None = None
     timezone: tzinfo | None = None
     masks: tuple[Mask, ...] = ()
+    outlooks: tuple[Outlook, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +57,11 @@ class Settings:
     keep_mb: float = 2000
     """For the alarms' pictures and frames."""
     once: bool = False
+    timezone: tzinfo | None = None
+
+    def zone_of(self, camera: str) -> tzinfo | None:
+        source = camera.partition("/")[0]
+        return next((known.timezone for known in self.sources if known.name == source), self.timezone)
 
 
 def add_sources(

@@ -10,12 +10,21 @@ from typing import Annotated, Any, ClassVar
 from urllib.parse import quote
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
+from tcsn_yolo.alarms.bearings import Aim
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.times import read_zone
 from tcsn_yolo.service.addresses import WEB_SCHEMES, Address
-from tcsn_yolo.service.settings import Mask, Settings, SourceSettings, read_corners, read_source
+from tcsn_yolo.service.settings import Mask, Outlook, Settings, SourceSettings, read_corners, read_source
 
 _MOST_BYTES = 1_000_000
 _SECRET = re.compile(r"\$\{(file:)?([^}]*)\}")
@@ -27,6 +36,10 @@ _MESSAGES = {
 
 Seconds = Annotated[float, Field(gt=0, le=10**6)]
 Name = Annotated[str, Field(pattern=r"^[^/]{1,100}$")]
+Position = Annotated[
+    tuple[Annotated[float, Field(ge=-85, le=85)], Annotated[float, Field(ge=-180, le=180)]],
+    BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given),
+]
 
 
 class _Section(BaseModel):
@@ -63,11 +76,27 @@ class _Defaults(_Section):
         return {key: getattr(self, key) for key in self.model_fields_set & set(_Defaults.model_fields)}
 
 
-class _Camera(_Defaults):
+class _Aim(_Section):
+    position: Position | None = None
+    heading: Annotated[float, Field(ge=0, le=360)] | None = None
+    field_of_view: Annotated[float, Field(gt=0, le=360)] | None = None
+    heading_error: Annotated[float, Field(ge=0.01, le=10)] | None = None
+
+    def aim(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.model_fields_set & set(_Aim.model_fields)}
+
+
+class _View(_Aim):
+    view: str | None = None
+    camera: str | None = None
+
+
+class _Camera(_Defaults, _Aim):
     main_key = "source"
     source: Annotated[str, Field(min_length=1)]
     certificate: Path | None = None
     masks: list[_Mask] = []
+    views: list[_View] = []
 
 
 class _Site(_Defaults):
@@ -154,7 +183,33 @@ def _source(
             if mask.camera and isinstance(source, Address):
                 raise UserError("`camera` is for one of the cameras in a folder.")
             masks.append(Mask(read_corners(numbers), mask.view, mask.camera))
-    return SourceSettings(name=name, source=source, masks=tuple(masks), **{**defaults, **camera.given()})
+    outlooks = tuple(_outlooks(f"cameras.{_shown(name)}", camera, isinstance(source, Address)))
+    given = {**defaults, **camera.given()}
+    return SourceSettings(name=name, source=source, masks=tuple(masks), outlooks=outlooks, **given)
+
+
+def _outlooks(key: str, camera: _Camera, is_address: bool) -> Iterator[Outlook]:
+    """Views take from their camera what they do not state."""
+    with _at(f"{key}:"):
+        if camera.views and camera.heading is not None:
+            raise UserError("With `views`, each of them has the `heading`.")
+        if camera.aim() and not camera.views:
+            yield Outlook(_aim(camera.aim()))
+    seen = set()
+    for number, view in enumerate(camera.views, 1):
+        with _at(f"{key}.views.{number}:"):
+            if view.camera and is_address:
+                raise UserError("`camera` is for one of the cameras in a folder.")
+            if not (view.view or view.camera) or (view.view, view.camera) in seen:
+                raise UserError("It needs a `view` or a `camera` of its own.")
+            seen.add((view.view, view.camera))
+            yield Outlook(_aim(camera.aim() | view.aim()), view.view, view.camera)
+
+
+def _aim(given: Mapping[str, Any]) -> Aim:
+    if missing := [f"`{key}`" for key in Aim._fields if key not in {**Aim._field_defaults, **given}]:
+        raise UserError(f"A bearing also needs {' and '.join(missing)}.")
+    return Aim(**given)
 
 
 def _address(key: str, receiver: _Receiver, folder: Path) -> Address:

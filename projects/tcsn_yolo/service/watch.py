@@ -64,7 +64,7 @@ class Watcher:
             stack.enter_context(logging_to_stderr(vitals))
             store = Store(settings.out, settings.keep_mb, vitals)
             stack.callback(store.close)
-            dispatcher = Dispatcher(self._notifiers, store.database, store.alarms, vitals)
+            dispatcher = Dispatcher(self._notifiers, settings, store.database, store.alarms, vitals)
             stack.callback(self._deliver_the_rest, dispatcher)
             # Frames are worked on by a few threads, as each thread that does so keeps memory.
             workers = ThreadPoolExecutor(cores())

@@ -1,13 +1,13 @@
-"""An event in a sentence, for people."""
+"""An event in plain words, for people."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
+from tcsn_yolo.alarms.events import LONGEST_VIDEO, Located
 from tcsn_yolo.service.notifiers.base import Message
 
-# A video's times count from its start.
-_LONGEST_VIDEO = 1e8
 _SENTENCES = {
     "alarm": "ALARM: {camera} sees {label}",
+    "located": "The bearings from {cameras} cross at {position}",
     "cleared": "{camera} no longer sees {label}",
     "lost_sight": "{camera} has lost sight of the {label}, which may still be there",
     "camera_up": "{camera} is watching again",
@@ -18,15 +18,32 @@ _SENTENCES = {
     "overload_ended": "The watch keeps up again",
     "test": "This is a test of the smoke watch",
 }
+_DIRECTIONS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
 def describe(message: Message) -> str:
-    sentence = _SENTENCES.get(message["event"], "{camera}: {event}").format_map({"label": "smoke", **message})
+    facts = {"label": "smoke", **message}
+    if message["event"] == Located.kind:
+        *others, last = message["cameras"]
+        facts |= {"cameras": f"{', '.join(others)} and {last}", "position": describe_position(message)}
+    sentence = _SENTENCES.get(message["event"], "{camera}: {event}").format_map(facts)
+    bearing = f" {describe_bearing(message['bearing'])}" if "bearing" in message else ""
     reason = f": {message['reason']}" if "reason" in message else ""
-    return f"{sentence}{reason} ({_when(message['time'])})"
+    link = f" {message['map']}" if "map" in message else ""
+    return f"{sentence}{bearing}{reason} ({message.get('local_time') or local_time(message['time'])}){link}"
 
 
-def _when(seconds: float) -> str:
-    if seconds < _LONGEST_VIDEO:
+def describe_bearing(bearing: float) -> str:
+    return f"to the {_DIRECTIONS[round(bearing / 45) % 8]}, bearing {round(bearing) % 360}°"
+
+
+def describe_position(located: Message) -> str:
+    latitude, longitude = located["position"]
+    return f"{latitude:.4f}, {longitude:.4f}, give or take {max(0.1, located['radius_m'] / 1000):.1f} km"
+
+
+def local_time(seconds: float, zone: tzinfo | None = None) -> str:
+    """None is this machine's zone."""
+    if seconds < LONGEST_VIDEO:
         return f"at {timedelta(seconds=round(seconds))}"
-    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M %Z}"
+    return f"{datetime.fromtimestamp(seconds).astimezone(zone):%Y-%m-%d %H:%M %Z}"

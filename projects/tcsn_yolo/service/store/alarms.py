@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tcsn_yolo.alarms.events import Alarm
+from tcsn_yolo.alarms.events import Alarm, Located
 from tcsn_yolo.service.store.database import Change, Database
 from tcsn_yolo.service.store.writer import Writer, write_bytes
 from tcsn_yolo.service.vitals import Vitals
@@ -47,6 +47,9 @@ class Alarms:
         if message["event"] == Alarm.kind:
             values = [message["id"], json.dumps(message["camera"])[1:-1], message["time"], text]
             return [Change(key, "REPLACE INTO alarms VALUES (?, ?, ?, ?, NULL)", values)]
+        if message["event"] == Located.kind:
+            sql = "UPDATE alarms SET alarm = json_set(alarm, '$.located', json(?)) WHERE id = ?"
+            return [Change((*key, alarm), sql, [text, alarm]) for alarm in message["alarms"]]
         if "box" in message:
             return [Change(key, "UPDATE alarms SET ending = ? WHERE id = ?", [text, message["id"]])]
         return []
