@@ -17,10 +17,9 @@ import frame_profile
 import inference_speed
 import part_costs
 import scaling
-import time_to_accuracy
 import training_speed
 import watch_load
-from timing import Verdict, call, judge_lead, print_table, ratios
+from timing import Verdict, call, judge_lead, print_table
 
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError
@@ -78,22 +77,13 @@ class Rows:
         leads = training_speed.leads(self.stills.root, "n", self.rounds, warm_up=False)
         return [judge_lead("Training YOLOv8n, over the fastest peer", leads, 3)]
 
-    def to_goal(self) -> list[Verdict]:
-        return [time_to_accuracy.to_goal(self.stills.root, self.rounds)]
-
-    def trained_on(self) -> list[Verdict]:
-        return [time_to_accuracy.trained_on(self.stills.root)]
-
     def gpu(self) -> list[Verdict]:
         if not call(has_gpu):
             return [Verdict("Size L on a GPU: training and batch inference", "≥ 2x", "no GPU", None)]
         training = training_speed.leads(self.stills.root, "l", self.rounds, warm_up=True)
-        own, peer = call(
-            batch_inference.time_batches, data=self.stills.root, size="l", batch=16, rounds=21
-        ).values()
         return [
             judge_lead("Training YOLOv8l on a GPU, over the fastest peer", training, 2),
-            judge_lead("Its batch inference, over Ultralytics", ratios(peer, own), 2),
+            *batch_inference.measure(self.stills.root, "l", batch=16, rounds=21),
         ]
 
 

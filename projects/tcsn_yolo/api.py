@@ -32,7 +32,10 @@ def load(
     if config is None:
         raise UserError(f"{model} is not an export (.onnx or OpenVINO). A checkpoint needs its --config.")
     from tcsn_yolo.engine.config import load_config
+    from tcsn_yolo.engine.torch_engine import TorchEngine
     from tcsn_yolo.export.graph import Graph
 
-    graph = Graph(load_config(Path(config)), path)
-    return Detector(graph.info, graph.run, min_score=min_score, sizes=sizes, thorough=thorough)
+    cfg = load_config(Path(config))
+    graph = Graph(cfg, path)
+    run = TorchEngine(graph, cfg.get("precision", "auto"))
+    return Detector(graph.info, run, min_score=min_score, sizes=sizes, thorough=thorough)

@@ -78,7 +78,8 @@ def test_int8_for_openvino_is_smaller_and_can_be_scored(sequence_set, tmp_path):
     assert read_json(tmp_path / "test/metrics.json")["operator/fires"] == 1
 
 
-def test_the_shipped_export_is_the_shipped_checkpoint():
+def test_the_shipped_export_is_the_shipped_checkpoint(monkeypatch):
+    monkeypatch.setattr("tcsn_yolo.engine.hardware.choose_dtype", lambda _: torch.float32)
     exported, trained = (
         tcsn_yolo.load(*source, min_score=0).camera() for source in ([], [shipped.CHECKPOINT, shipped.CONFIG])
     )

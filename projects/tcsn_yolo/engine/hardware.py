@@ -11,6 +11,7 @@ from torch import nn
 
 from tcsn_yolo import workers
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.models import FramePreprocessor
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -55,6 +56,9 @@ def prepare_model(model: nn.Module, dtype: torch.dtype) -> nn.Module:
         # channels_last can halve the speed of fp32 on a CPU.
         return model
     torch.set_autocast_dtype(get_device(), dtype)
+    for module in model.modules():
+        if isinstance(module, FramePreprocessor):
+            module.channels_last = True
     return model.to(memory_format=torch.channels_last)
 
 

@@ -8,6 +8,8 @@ from mmengine import ConfigDict, DefaultScope
 from mmyolo.models import YOLODetector
 from mmyolo.registry import MODELS
 
+from .layers import FoldedConvModule
+
 
 class Size(NamedTuple):
     depth: float
@@ -55,6 +57,10 @@ class SizedYOLO(YOLODetector):
                 # SyncBatchNorm runs on GPUs only.
                 **{"use_syncbn": torch.cuda.is_available(), **kwargs},
             )
+        # MMYOLO's parts build these for themselves.
+        for module in self.modules():
+            if FoldedConvModule.fits(module):
+                module.__class__ = FoldedConvModule
 
     def channels(self, size: Size) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         """Further keys for the backbone, the neck and the head module."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from mmdet.utils import ConfigType
 from mmengine.dist import get_world_size
 from mmengine.structures import InstanceData
 from mmyolo.models import YOLOv8Head, YOLOv8HeadModule
@@ -12,7 +13,8 @@ from mmyolo.registry import MODELS
 from torch import Tensor, nn
 
 from .precision import no_autocast
-from .voting import vote
+from .selection import select
+from .voting import VOTERS, vote
 
 
 @MODELS.register_module()
@@ -51,33 +53,50 @@ class TCSNHead(YOLOv8Head):
         self.box_voting = box_voting
 
     def predict_by_feat(
-        self, cls_scores: Sequence[Tensor], side_logits: Sequence[Tensor], **kwargs: Any
+        self,
+        cls_scores: Sequence[Tensor],
+        side_logits: Sequence[Tensor],
+        *,
+        batch_img_metas: Sequence[dict[str, Any]],
+        cfg: ConfigType | None = None,
+        rescale: bool = True,
+        with_nms: bool = True,
     ) -> list[InstanceData]:
+        """Each image's `bboxes` (n, 4) in pixels, `scores` and `labels`, as YOLOv8Head's, but on the CPU.
+
+        Only the best `nms_pre` cells are decoded, and they leave a GPU in one copy for the whole batch.
+
+        Args:
+            cls_scores: A map (N, classes, H, W) for each level.
+            side_logits: A map (N, 4 × bins, H, W) for each level.
+            rescale: Give boxes in the original image's pixels, not the input's.
+        """
+        cfg = self.test_cfg if cfg is None else cfg
         with no_autocast(cls_scores[0]):
-            priors = self._priors(cls_scores)
-            boxes, _ = self._decode(cls_scores, side_logits, priors)
-            # The parent takes a map of distances for each level.
-            centres, strides = priors[:, :2], priors[:, 2:3]
-            distances = torch.cat([centres - boxes[..., :2], boxes[..., 2:] - centres], dim=-1) / strides
-            sizes = [level.shape[2:] for level in cls_scores]
-            levels = distances.mT.split([size.numel() for size in sizes], dim=2)
-            maps = [level.unflatten(2, size) for level, size in zip(levels, sizes, strict=True)]
-            return super().predict_by_feat([level.float() for level in cls_scores], maps, **kwargs)
+            logits, priors = _flatten(cls_scores), self._priors(cls_scores)
+            most = min(max(cfg.get("nms_pre", len(priors)), VOTERS), len(priors))
+            cells = logits.amax(-1).topk(most, dim=1).indices
+            images = torch.arange(len(cells), device=cells.device)[:, None]
+            best = self._decode(logits[images, cells], _flatten(side_logits)[images, cells], priors[cells])
+            rows = torch.cat(best, dim=-1).cpu()
+        return [
+            select(own[:, :4], own[:, 4:], meta, cfg, rescale=rescale, with_nms=with_nms)
+            for own, meta in zip(rows, batch_img_metas, strict=True)
+        ]
 
     def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Every cell's box (N, cells, 4) and scores (N, cells, classes), in steps that can be exported."""
         cls_scores, side_logits = self(features)
-        return self._decode(cls_scores, side_logits, self._priors(cls_scores))
+        with no_autocast(cls_scores[0]):
+            return self._decode(_flatten(cls_scores), _flatten(side_logits), self._priors(cls_scores))
 
     def _priors(self, levels: Sequence[Tensor]) -> Tensor:
         """(cells, [x, y, stride, stride])."""
         sizes = [level.shape[2:] for level in levels]
         return torch.cat(self.prior_generator.grid_priors(sizes, device=levels[0].device, with_stride=True))
 
-    def _decode(
-        self, cls_scores: Sequence[Tensor], side_logits: Sequence[Tensor], priors: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        boxes, scores = self._boxes(_flatten(side_logits), priors), _flatten(cls_scores).sigmoid()
+    def _decode(self, logits: Tensor, sides: Tensor, priors: Tensor) -> tuple[Tensor, Tensor]:
+        boxes, scores = self._boxes(sides, priors), logits.sigmoid()
         return vote(boxes, scores) if self.box_voting else boxes, scores
 
     def loss_by_feat(
@@ -136,8 +155,8 @@ class TCSNHead(YOLOv8Head):
         """From logits (..., cells, 4 × bins) to x1, y1, x2, y2 in input pixels."""
         bins = sides.reshape(*sides.shape[:-1], 4, self.head_module.reg_max)
         # ONNX Runtime would make a matrix product of this one for each cell.
-        distances = (bins.softmax(-1) * self.head_module.proj).sum(-1) * priors[:, 2:3]
-        return torch.cat([priors[:, :2] - distances[..., :2], priors[:, :2] + distances[..., 2:]], dim=-1)
+        distances = (bins.softmax(-1) * self.head_module.proj).sum(-1) * priors[..., 2:3]
+        return torch.cat([priors[..., :2] - distances[..., :2], priors[..., :2] + distances[..., 2:]], dim=-1)
 
 
 def _flatten(levels: Sequence[Tensor]) -> Tensor:

@@ -21,12 +21,22 @@ class FramePreprocessor(DetDataPreprocessor):
         channels_last: Train in that layout, which is faster for narrow networks even in fp32.
     """
 
+    mean: Tensor
+    std: Tensor
+
     def __init__(self, *, channels_last: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.channels_last = channels_last
+        if self._enable_normalize and len(self.mean.unique()) == len(self.std.unique()) == 1:
+            # In channels-last, torch takes ten times as long with a number for each channel.
+            self.mean, self.std = self.mean[:1], self.std[:1]
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         if "box_counts" not in data:
+            frames = data["inputs"]
+            if isinstance(frames, list) and len({frame.shape for frame in frames}) == 1:
+                # Frame by frame, a GPU would be waited for once for each.
+                data = {**data, "inputs": torch.stack(self.cast_data(frames))}
             return super().forward(data, training)
         pixels, boxes = self.cast_data([data["inputs"], data["boxes"]])
         inputs = self.normalise(pixels)

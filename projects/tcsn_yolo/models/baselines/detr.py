@@ -67,13 +67,17 @@ class SmokeDETR(DETR):
         """Every query's box and scores, for one image that is padded beyond `content` (height, width)."""
         (features,) = self.extract_feat(inputs)
         # DETR.pre_transformer makes this mask from Python's numbers, which an export would freeze.
-        rows, columns = (torch.arange(features.shape[2 + axis]) * _STRIDE >= content[axis] for axis in (0, 1))
+        rows, columns = (
+            torch.arange(features.shape[2 + axis], device=inputs.device) * _STRIDE >= content[axis]
+            for axis in (0, 1)
+        )
         mask = (rows[:, None] | columns)[None]
         tokens, places = (x.flatten(2).transpose(1, 2) for x in (features, self.positional_encoding(mask)))
         memory = self.forward_encoder(tokens, mask.flatten(1), places)["memory"]
         queries, _ = self.pre_decoder(memory)
         states = self.forward_decoder(**queries, memory_mask=mask.flatten(1), memory_pos=places)
-        logits, boxes = self.bbox_head(states["hidden_states"][-1])
+        with no_autocast(inputs):
+            logits, boxes = self.bbox_head(states["hidden_states"][-1].float())
         scores = logits.softmax(-1)[..., :-1]
         best = scores * (scores == scores.amax(-1, keepdim=True))
         return bbox_cxcywh_to_xyxy(boxes) * content[[1, 0, 1, 0]], best

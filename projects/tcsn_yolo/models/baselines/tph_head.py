@@ -50,10 +50,12 @@ class TPHHead(YOLOv5Head):
         """Every anchor's box (N, anchors, 4) and scores (N, anchors, classes), in exportable steps."""
         # YOLOv5HeadModule.forward reads sizes as Python's numbers, which an export would freeze.
         levels = [conv(level) for conv, level in zip(self.head_module.convs_pred, features, strict=True)]
-        grids = self.prior_generator.grid_priors([level.shape[2:] for level in levels], device="cpu")
+        grids = self.prior_generator.grid_priors(
+            [level.shape[2:] for level in levels], device=self.anchors.device
+        )
         boxes, scores = [], []
         for level, priors, stride in zip(levels, grids, self.featmap_strides, strict=True):
-            rows = level.permute(0, 2, 3, 1).reshape(level.shape[0], -1, 5 + self.num_classes)
+            rows = level.permute(0, 2, 3, 1).reshape(level.shape[0], -1, 5 + self.num_classes).float()
             boxes.append(self.bbox_coder.decode(priors[None], rows[..., :4], stride))
             scores.append(rows[..., 4:5].sigmoid() * rows[..., 5:].sigmoid())
         return torch.cat(boxes, dim=1), torch.cat(scores, dim=1)

@@ -3,7 +3,15 @@
 from .change_encoder import ChangeEncoder
 from .cross_attention import CrossAttention
 from .depthwise import StridedDepthwise
+from .folded_conv import FoldedConvModule
 from .soft_pool import SoftPool2d
 from .trident_fusion import TridentFusion
 
-__all__ = ["ChangeEncoder", "CrossAttention", "SoftPool2d", "StridedDepthwise", "TridentFusion"]
+__all__ = [
+    "ChangeEncoder",
+    "CrossAttention",
+    "FoldedConvModule",
+    "SoftPool2d",
+    "StridedDepthwise",
+    "TridentFusion",
+]

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class StridedDepthwise(nn.Module):
@@ -42,7 +43,7 @@ class _Convolve(torch.autograd.Function):
         spread[..., ::stride, ::stride] = gradient
         of_weight = None
         if ctx.needs_input_grad[1]:
-            of_weight = nn.grad.conv2d_weight(
+            of_weight = conv2d_weight(
                 x, weight.shape, gradient.to(x.dtype), stride, weight.shape[-1] // 2, groups=len(weight)
             )
         return _convolve(spread, weight.flip(2, 3), 1), of_weight, None

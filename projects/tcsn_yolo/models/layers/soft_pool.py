@@ -8,12 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
+from torch.nn.functional import conv2d, pad
 
-from ..precision import at_least_fp32
+from ..precision import at_least_fp32, no_autocast
+from ..tracing import is_traced
 
 # A cell this far below its window's peak weighs under 1e-26. Stopping there keeps out inf * 0.
 _LOWEST_EXPONENT = -60.0
+# Within this range, one peak serves a whole map, and neither a weight nor its gradient leaves fp32.
+_NARROW_RANGE = 40.0
 
 
 class SoftPool2d(nn.Module):
@@ -31,10 +34,26 @@ class SoftPool2d(nn.Module):
         self.kernel_size = kernel_size
 
     def forward(self, x: Tensor) -> Tensor:
-        cells = at_least_fp32(x).permute(3, 2, 0, 1)
-        size = self.kernel_size
+        cells, size = at_least_fp32(x), self.kernel_size
+        # A GPU would have to wait for this test, and a trace cannot hold it.
+        if x.is_cpu and not is_traced():
+            peak = cells.detach().amax((2, 3), keepdim=True)
+            depths = cells - peak
+            if depths.detach().min() > -_NARROW_RANGE:
+                return (peak + _pool_narrow(depths, size)).to(x.dtype)
+        cells = cells.permute(3, 2, 0, 1)
         pooled = _Pool.apply(cells, size) if x.requires_grad else _pool(cells, size)[0]
         return pooled.permute(2, 3, 0, 1).to(x.dtype)
+
+
+def _pool_narrow(depths: Tensor, size: int) -> Tensor:
+    """The ratio of two window sums, which takes a fifth of the time."""
+    weights, ones = depths.exp(), depths.new_ones(depths.shape[1], 1, size, size)
+    with no_autocast(depths):
+        moment, mass = (
+            conv2d(x, ones, padding=size // 2, groups=len(ones)) for x in (weights * depths, weights)
+        )
+    return moment / mass
 
 
 def _pool(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
