@@ -10,7 +10,8 @@ def test_outputs_and_gradients_are_those_of_torchs_convolution(kernel, shape):
     conv = torch.nn.Conv2d(4, 4, kernel, 2, kernel // 2, groups=4, bias=False).double()
     x = torch.randn(2, 4, *shape, dtype=torch.float64, requires_grad=True)
     results = []
-    for layer in (conv, StridedDepthwise(conv)):
-        output = layer(x)
+    for kind in (torch.nn.Conv2d, StridedDepthwise):
+        conv.__class__ = kind
+        output = conv(x)
         results.append((output, *torch.autograd.grad(output.sin().sum(), (x, conv.weight))))
     torch.testing.assert_close(*results)

@@ -1,11 +1,12 @@
 import pytest
 import torch
+from mmyolo.models.layers import CSPLayerWithTwoConv
 from mmyolo.registry import MODELS
 from tests.models import naive
 
 from tcsn_yolo.models import NWDLoss
 from tcsn_yolo.models.baselines.ca_trans import CATrans
-from tcsn_yolo.models.layers import CrossAttention, SoftPool2d, TridentFusion
+from tcsn_yolo.models.layers import CrossAttention, DenseCSPLayer, SoftPool2d, TridentFusion
 
 SHAPES = [(1, 1), (2, 9), (7, 3), (6, 8)]
 
@@ -105,3 +106,13 @@ def test_ca_trans_matches_a_naive_version(shape, spread):
     module = CATrans(6, 10)
     maps = [torch.randn(2, 6, 2 * shape[0], 2 * shape[1]) * spread, torch.randn(2, 10, *shape) * spread]
     naive.assert_matches(module, lambda *x: naive.ca_trans(module, *x), maps, list(module.parameters()), 1e-3)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_dense_c2f_has_the_results_and_gradients_of_mmyolos(layout):
+    module = DenseCSPLayer(6, 8, num_blocks=2).double().to(memory_format=layout)
+    x = torch.randn(2, 6, 5, 7).to(torch.float64, memory_format=layout).requires_grad_()
+    outputs = module(x), CSPLayerWithTwoConv.forward(module, x)
+    torch.testing.assert_close(
+        *((one, torch.autograd.grad(one.sin().sum(), (x, *module.parameters()))) for one in outputs)
+    )

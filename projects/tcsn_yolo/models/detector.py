@@ -6,9 +6,10 @@ import torch
 from mmdet.utils import ConfigType
 from mmengine import ConfigDict, DefaultScope
 from mmyolo.models import YOLODetector
+from mmyolo.models.layers import CSPLayerWithTwoConv
 from mmyolo.registry import MODELS
 
-from .layers import FoldedConvModule
+from .layers import DenseCSPLayer, FoldedConvModule
 
 
 class Size(NamedTuple):
@@ -61,6 +62,8 @@ class SizedYOLO(YOLODetector):
         for module in self.modules():
             if FoldedConvModule.fits(module):
                 module.__class__ = FoldedConvModule
+            elif type(module) is CSPLayerWithTwoConv:
+                module.__class__ = DenseCSPLayer
 
     def channels(self, size: Size) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         """Further keys for the backbone, the neck and the head module."""

@@ -111,13 +111,12 @@ class TemporalBackbone(BaseModule):
 
 def _speed_up_training(body: nn.Module) -> None:
     """On a CPU, the gradients of depthwise convolutions would take over a third of a step."""
-    for name, conv in list(body.named_modules()):
+    for conv in body.modules():
         if isinstance(conv, nn.Conv2d) and conv.groups > 1:
             # oneDNN has no fast gradient for wider filters, and ImageNet's serve well as they are.
             conv.weight.requires_grad_(conv.kernel_size[0] <= 3)
             if conv.stride[0] > 1:
-                parent, _, child = name.rpartition(".")
-                setattr(body.get_submodule(parent), child, StridedDepthwise(conv))
+                conv.__class__ = StridedDepthwise
 
 
 def _only_widens(stage: Any) -> bool:

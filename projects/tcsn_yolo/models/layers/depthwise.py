@@ -8,21 +8,16 @@ from torch.nn import functional
 from torch.nn.grad import conv2d_weight
 
 
-class StridedDepthwise(nn.Module):
-    """Takes over the filters of such a convolution, which has no bias and pads by half its odd kernel.
+class StridedDepthwise(nn.Conv2d):
+    """Such a convolution of maps (N, C, H, W). It has no bias, and pads by half its odd kernel.
 
-    oneDNN's own gradient for the input takes ten times as long as the convolution.
+    In bf16, oneDNN's own gradient for the input takes ten times as long as this one.
     """
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self.weight = conv.weight
-        self.stride = conv.stride[0]
 
     def forward(self, x: Tensor) -> Tensor:
         if x.is_cpu and x.requires_grad:
-            return _Convolve.apply(x, self.weight.to(x.dtype), self.stride)
-        return _convolve(x, self.weight, self.stride)
+            return _Convolve.apply(x, self.weight.to(x.dtype), self.stride[0])
+        return super().forward(x)
 
 
 def _convolve(x: Tensor, weight: Tensor, stride: int) -> Tensor:

@@ -9,6 +9,7 @@ from torch.nn.functional import conv2d
 from torch.nn.utils import fuse_conv_bn_weights
 
 from ..tracing import is_traced
+from .depthwise import StridedDepthwise
 
 # oneDNN, torch's library for x86, also takes in the activation and keeps weights in its own layout.
 _IS_X86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -39,7 +40,7 @@ class FoldedConvModule(ConvModule):
         return (
             type(module) is ConvModule
             and module.order == ("conv", "norm", "act")
-            and type(module.conv) is nn.Conv2d
+            and type(module.conv) in (nn.Conv2d, StridedDepthwise)
             and module.conv.padding_mode == "zeros"
             and not (module.with_explicit_padding or module.with_spectral_norm)
             and isinstance(module.norm, (nn.BatchNorm2d, nn.SyncBatchNorm))

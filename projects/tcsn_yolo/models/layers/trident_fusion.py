@@ -1,9 +1,11 @@
 """The paper's Trident Fusion (TF)."""
 
-import torch
 from mmcv.cnn import DepthwiseSeparableConvModule
 from mmdet.utils import ConfigType
 from torch import Tensor, nn
+
+from .depthwise import StridedDepthwise
+from .narrow_maps import concatenate
 
 
 class TridentFusion(nn.Module):
@@ -15,6 +17,7 @@ class TridentFusion(nn.Module):
         self.downsample = DepthwiseSeparableConvModule(
             shallow_channels, shallow_channels, 3, stride=2, padding=1, norm_cfg=norm_cfg, act_cfg=act_cfg
         )
+        self.downsample.depthwise_conv.conv.__class__ = StridedDepthwise
 
     def forward(self, deep: Tensor, middle: Tensor, shallow: Tensor) -> Tensor:
-        return torch.cat([self.upsample(deep), middle, self.downsample(shallow)], dim=1)
+        return concatenate([self.upsample(deep), middle, self.downsample(shallow)])
