@@ -7,7 +7,8 @@ from typing import Any, TextIO
 
 # pathlib turns :// into :/. A password may hold anything, so it runs to the last @ before another address.
 _ADDRESS = re.compile(
-    r"""(?P<scheme>\b[a-z][a-z0-9+]{1,15}:[/\\]{2}|\b(?:rt[sm]ps?|https?|s?ftp|mqtts?):[/\\]?(?=\w))
+    r"""(?P<scheme>\b[a-z0-9][a-z0-9+]{1,31}:[/\\]{2}|\bx://
+        |\b(?:rt[sm]ps?|https?|s?ftp|mqtts?):[/\\]?(?=\w))
     (?P<login>(?:[^\s/]*:(?:(?!\w:/).){0,256}|[^\s/]*)@)?
     (?P<host>(?:\[[\da-f:.]+\]|[\w.-]*)(?::\d{1,5}(?![^\s/?\#'"),;:.]))?)
     (?P<rest>\S*?)(?=['"),;:.]*(?:\s|$))""",
@@ -25,7 +26,10 @@ _STORES = ("hf:", "file:", "s3:", "gs:")
 _PUBLIC_HOST = re.compile(
     r"(?:.+\.)?(?:github\.com|huggingface\.co|openmmlab\.com|pytorch\.org|readthedocs\.io)"
 )
-_WITH_HOST = ("http", "rtsp", "rtmp", "ftp", "sftp", "mqtt", *_STORES)
+_WITH_HOST = (
+    *(f"{name}{s}:" for name in ("http", "rtsp", "rtmp", "ftp", "sftp", "mqtt") for s in ("", "s")),
+    *_STORES,
+)
 
 
 def hide_passwords(text: str, keep_paths: bool = False) -> str:
@@ -67,9 +71,9 @@ class HidingStream:
 
 def _shorten(address: re.Match[str], keep_path: bool) -> str:
     scheme, host, rest = address["scheme"], address["host"], address["rest"]
-    if not scheme.lower().startswith(_WITH_HOST) and not address["login"]:
+    if not scheme.lower().startswith(_WITH_HOST):
         # Message services put their token where the host would be.
-        return f"{scheme}…" if host else address[0]
+        return f"{scheme}…" if host or address["login"] or rest else address[0]
     if keep_path or scheme.lower().startswith(_STORES) or _PUBLIC_HOST.fullmatch(host):
         rest = rest.partition("?")[0]
     elif file := _FILE_NAME.fullmatch(rest):

@@ -75,7 +75,7 @@ def test_slack_and_discord_get_words_in_which_a_name_stays_text(tmp_path, out, o
     with serve(chat) as host:
         assert replay(out, tmp_path / "<!channel> @everyone", f"--webhook=http://{LOGIN}@{host}") == 0
     (message,) = receiver.events
-    assert message["text"].startswith("ALARM: &lt;!channel&gt; @everyone sees smoke")
+    assert message["text"].startswith("ALARM: ‹!channel› ＠everyone sees smoke")
     assert message["allowed_mentions"] == {"parse": []}
 
 

@@ -81,6 +81,10 @@ class Monitor:
             events += [kind(**self._describe(track, look.view, look.seconds, source)) for track in tracks]
         return events
 
+    @property
+    def has_alarms(self) -> bool:
+        return any(tracker.has_alarms for tracker in self._trackers.values())
+
     def failed(self, reason: str, seconds: float) -> list[Event]:
         """A frame could not be read."""
         return self._become(self._health.failed(reason), seconds)

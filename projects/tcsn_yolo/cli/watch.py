@@ -35,6 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_threshold(parser)
     options.add_timezone(parser)
     parser.add_argument(
+        "--notify",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="send words and a picture to an Apprise address, such as ntfys://HOST/TOPIC, "
+        "or events to mqtt[s]://[USER:PASSWORD@]HOST[/TOPIC]; repeatable",
+    )
+    parser.add_argument(
         "--webhook", action="append", default=[], metavar="URL", help="also POST each event here; repeatable"
     )
     parser.add_argument("--heartbeat", metavar="URL", help="GET this every minute while all is well")
@@ -60,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_settings(args: argparse.Namespace) -> "Settings":
-    from tcsn_yolo.service.addresses import WEB_SCHEMES, Address
+    from tcsn_yolo.service.addresses import WEB_SCHEMES, Address, read_receiver
     from tcsn_yolo.service.settings import Settings, add_masks, add_sources
 
     if not (args.sources or args.site):
@@ -75,6 +83,7 @@ def read_settings(args: argparse.Namespace) -> "Settings":
         settings,
         sources=add_masks(add_sources(settings.sources, args.sources, defaults, args.once), args.mask),
         webhooks=[*settings.webhooks, *(Address(url, WEB_SCHEMES) for url in args.webhook)],
+        notify=[*settings.notify, *map(read_receiver, args.notify)],
         heartbeat=Address(args.heartbeat, WEB_SCHEMES) if args.heartbeat else settings.heartbeat,
         out=args.out or settings.out,
         once=args.once,

@@ -1,6 +1,7 @@
 """Network addresses, whose passwords must never be shown, and the certificates that they are trusted by."""
 
 import ipaddress
+import re
 import socket
 import ssl
 from functools import cache
@@ -13,6 +14,7 @@ from tcsn_yolo.errors import UserError
 
 WEB_SCHEMES = ("http", "https")
 CAMERA_SCHEMES = ("rtsp", "rtsps", *WEB_SCHEMES)
+MQTT_SCHEMES = ("mqtt", "mqtts")
 TIMEOUT_SECONDS = 15
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME.
 _IGNORE_DATES = 0x200000
@@ -59,8 +61,10 @@ class Address:
         )
         self.certificate = certificate
         if certificate:
-            if self.scheme not in ("https", "rtsps"):
-                raise UserError(f"A certificate is for https:// and rtsps:// addresses, not {self}.")
+            if self.scheme not in ("https", "rtsps", "mqtts"):
+                raise UserError(
+                    f"A certificate is for https://, rtsps:// and mqtts:// addresses, not {self}."
+                )
             self.tls()
 
     def __repr__(self) -> str:
@@ -68,6 +72,28 @@ class Address:
 
     def tls(self) -> ssl.SSLContext:
         return _tls(self.certificate)
+
+
+class AppriseAddress:
+    """Only the scheme is ever shown: some services have their token where the host would be."""
+
+    def __init__(self, text: str) -> None:
+        self.secret = text.strip()
+        if not (start := re.match(r"\w{1,32}://", self.secret)):
+            raise UserError("An address for messages must begin with its service, such as ntfys://.")
+        self._start = start[0]
+
+    def __repr__(self) -> str:
+        return f"{self._start}…"
+
+
+def read_receiver(text: str, certificate: Path | None = None) -> Address | AppriseAddress:
+    """Takes what `--notify` does."""
+    if text.strip().partition(":")[0].lower() in MQTT_SCHEMES:
+        return Address(text, MQTT_SCHEMES, certificate)
+    if certificate:
+        raise UserError("Under `notify`, a certificate is for mqtts:// addresses only.")
+    return AppriseAddress(text)
 
 
 @cache

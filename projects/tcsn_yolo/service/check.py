@@ -17,13 +17,14 @@ from tcsn_yolo.service.addresses import Address
 from tcsn_yolo.service.live import camera_names
 from tcsn_yolo.service.load import ALL_CAMERAS
 from tcsn_yolo.service.notifiers.base import Notifier
+from tcsn_yolo.service.notifiers.receivers import receivers
+from tcsn_yolo.service.notifiers.wording import local_time
 from tcsn_yolo.service.settings import LIVE_INTERVAL, Settings, SourceSettings
 from tcsn_yolo.service.sources.folders import Folder, by_part
 from tcsn_yolo.service.sources.frames import Frame
 from tcsn_yolo.service.sources.network import connect
 from tcsn_yolo.service.store.writer import probe
 from tcsn_yolo.service.vitals import beat
-from tcsn_yolo.service.watch import receivers
 
 _MOST_AT_ONCE = 32
 _NEWEST_FILES = 2000
@@ -44,7 +45,7 @@ def check(settings: Settings) -> list[Row]:
             tries.append((source.name, partial(_address, source.source, source)))
         else:
             tries += _folder(source.source, source, settings.out)
-    tries += [(notifier.name, partial(_receiver, notifier)) for notifier in receivers(settings)]
+    tries += [(one.name, partial(_receiver, one, settings)) for one in receivers(settings, is_live=False)]
     if settings.heartbeat:
         tries.append((f"Heartbeat at {settings.heartbeat}", partial(_heartbeat, settings.heartbeat)))
     tries.append((f"Store in {settings.out}", partial(_store, settings.out)))
@@ -104,11 +105,12 @@ def _size(frame: Frame, source: SourceSettings) -> str:
     return f"{width} x {height}"
 
 
-def _receiver(notifier: Notifier) -> str:
-    notifier.send(
-        {"event": "test", "camera": ALL_CAMERAS, "time": round(time.time(), 3), "id": uuid.uuid4().hex}
-    )
-    return "it took a test event"
+def _receiver(notifier: Notifier, settings: Settings) -> str:
+    now = round(time.time(), 3)
+    message = {"event": "test", "camera": ALL_CAMERAS, "time": now, "id": uuid.uuid4().hex}
+    notifier.open()
+    with closing(notifier):
+        return notifier.test({**message, "local_time": local_time(now, settings.timezone)})
 
 
 def _heartbeat(address: Address) -> str:

@@ -16,7 +16,7 @@ from tcsn_yolo.service.notifiers.wording import describe, local_time
 from tcsn_yolo.service.settings import Settings
 from tcsn_yolo.service.store.alarms import Alarms, Pictures
 from tcsn_yolo.service.store.database import Change, Database
-from tcsn_yolo.service.store.outbox import Letter, import_format_1, open_queues
+from tcsn_yolo.service.store.outbox import Letter, Queue, import_format_1, open_queues
 from tcsn_yolo.service.vitals import Vitals
 
 DISK_SECONDS = 2.0
@@ -92,13 +92,16 @@ class Dispatcher:
         changes = [state] if state else []
         for letter in letters:
             changes += self._alarms.row(letter.message)
-            changes += [change for courier in self.couriers for change in courier.queue.saving(letter)]
+            changes += [change for own in self._queues_for(letter) for change in own.saving(letter)]
         stored = self._database.write(changes, durable=bool(letters))
         if letters and not self._database.is_failing:
             stored.wait(min(DISK_SECONDS, deadline - time.monotonic()))
         for letter in letters:
-            for courier in self.couriers:
-                courier.queue.add(letter)
+            for own in self._queues_for(letter):
+                own.add(letter)
+
+    def _queues_for(self, letter: Letter) -> list[Queue]:
+        return [courier.queue for courier in self.couriers if courier.notifier.wants(letter.message)]
 
 
 def _restored_locator(database: Database) -> Locator:

@@ -23,6 +23,7 @@ from tcsn_yolo.service.clock import CameraClock, Moment
 from tcsn_yolo.service.dispatch import Dispatcher
 from tcsn_yolo.service.footage import Burning, Footage
 from tcsn_yolo.service.load import Load
+from tcsn_yolo.service.notifiers.base import CameraState
 from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
 from tcsn_yolo.service.sources.frames import Frame, Part
 from tcsn_yolo.service.store.cameras import Kept
@@ -159,6 +160,10 @@ class Follower:
         with self._lock:
             now = self._now()
             self._report(self._monitor.tick(now.seconds, time.monotonic()), now)
+
+    def state(self) -> CameraState:
+        with self._lock:
+            return CameraState(self.name, self._monitor.status, self._monitor.has_alarms)
 
     def finish(self, seconds: float) -> None:
         """Waits for a look that has begun. A stop then saves no more than a kill would."""

@@ -1,9 +1,7 @@
 """An alarm's picture, laid out for a phone: enlargements from before and now, over the whole view."""
 
 import logging
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +14,7 @@ from tcsn_yolo.inference.views import Glimpse
 from tcsn_yolo.media.drawing import draw_boxes, fit_within
 from tcsn_yolo.media.images import ImageError, Pixels
 from tcsn_yolo.service.clock import Moment
+from tcsn_yolo.service.patience import within
 from tcsn_yolo.service.sources.frames import Frame
 from tcsn_yolo.service.store.cameras import Kept
 
@@ -50,23 +49,15 @@ def picture_of(alarm: Alarm, frame: Frame, moment: Moment, kept: Sequence[Kept])
 
 
 def _oldest(kept: Sequence[Kept], now: Moment) -> Earlier | None:
-    """The likeliest to be from before the fire. It is read on a thread, as the disk may hang."""
-    found: list[tuple[bytes, float]] = []
-
-    def read() -> None:
-        for moment, _, content in kept:
-            with suppress(OSError):
-                found.append(
-                    (content if isinstance(content, bytes) else content.read_bytes(), moment.seconds)
-                )
-                return
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(_READING_SECONDS)
-    for jpeg, seconds in found:
-        with suppress(ImageError):
-            return Earlier(Frame("", jpeg, seconds, None).pixels(), now.seconds - seconds)
+    """It is the likeliest to be from before the fire."""
+    for moment, _, content in kept:
+        try:
+            jpeg = content if isinstance(content, bytes) else within(_READING_SECONDS, content.read_bytes)
+            return Earlier(Frame("", jpeg, moment.taken, None).pixels(), now.seconds - moment.seconds)
+        except TimeoutError:
+            break
+        except (OSError, ImageError):
+            continue
     return None
 
 

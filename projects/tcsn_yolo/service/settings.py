@@ -13,7 +13,7 @@ from tcsn_yolo.alarms.events import Corners
 from tcsn_yolo.alarms.evidence import THRESHOLD
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.video import is_video
-from tcsn_yolo.service.addresses import CAMERA_SCHEMES, Address
+from tcsn_yolo.service.addresses import CAMERA_SCHEMES, Address, AppriseAddress
 
 LIVE_INTERVAL = 10.0
 _NAMED = re.compile(r"([\w .-]+)=(.+)", re.DOTALL)
@@ -52,6 +52,7 @@ class SourceSettings:
 class Settings:
     sources: Sequence[SourceSettings] = ()
     webhooks: Sequence[Address] = ()
+    notify: Sequence[Address | AppriseAddress] = ()
     heartbeat: Address | None = None
     out: Path = Path("alarms")
     keep_mb: float = 2000

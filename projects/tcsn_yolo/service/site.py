@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 import yaml
@@ -23,7 +23,7 @@ from pydantic import (
 from tcsn_yolo.alarms.bearings import Aim
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.times import read_zone
-from tcsn_yolo.service.addresses import WEB_SCHEMES, Address
+from tcsn_yolo.service.addresses import WEB_SCHEMES, Address, read_receiver
 from tcsn_yolo.service.settings import Mask, Outlook, Settings, SourceSettings, read_corners, read_source
 
 _MOST_BYTES = 1_000_000
@@ -34,6 +34,7 @@ _MESSAGES = {
     "model_type": "It should hold keys with values",
 }
 
+T = TypeVar("T")
 Seconds = Annotated[float, Field(gt=0, le=10**6)]
 Name = Annotated[str, Field(pattern=r"^[^/]{1,100}$")]
 Position = Annotated[
@@ -102,6 +103,7 @@ class _Camera(_Defaults, _Aim):
 class _Site(_Defaults):
     cameras: Annotated[dict[Name, _Camera], Field(min_length=1)]
     webhooks: list[_Receiver] = []
+    notify: list[_Receiver] = []
     heartbeat: _Receiver | None = None
     out: Path | None = None
     keep_mb: Annotated[float, Field(ge=1)] = Settings.keep_mb
@@ -126,8 +128,13 @@ def read_site(path: Path, options: Mapping[str, Any], once: bool) -> tuple[Setti
         defaults = {**site.given(), **options}
         settings = Settings(
             sources=[_source(name, camera, folder, defaults, once) for name, camera in site.cameras.items()],
-            webhooks=[_address(f"webhooks.{n}", hook, folder) for n, hook in enumerate(site.webhooks, 1)],
-            heartbeat=_address("heartbeat", site.heartbeat, folder) if site.heartbeat else None,
+            webhooks=[
+                _address(f"webhooks.{n}", hook, folder, _web) for n, hook in enumerate(site.webhooks, 1)
+            ],
+            notify=[
+                _address(f"notify.{n}", one, folder, read_receiver) for n, one in enumerate(site.notify, 1)
+            ],
+            heartbeat=_address("heartbeat", site.heartbeat, folder, _web) if site.heartbeat else None,
             out=folder / site.out if site.out else Settings.out,
             keep_mb=site.keep_mb,
         )
@@ -212,10 +219,14 @@ def _aim(given: Mapping[str, Any]) -> Aim:
     return Aim(**given)
 
 
-def _address(key: str, receiver: _Receiver, folder: Path) -> Address:
+def _address(key: str, receiver: _Receiver, folder: Path, read: Callable[[str, Path | None], T]) -> T:
     with _at(f"{key}:"):
         certificate = receiver.certificate and folder / receiver.certificate
-        return Address(_with_secrets(receiver.url, folder), WEB_SCHEMES, certificate)
+        return read(_with_secrets(receiver.url, folder), certificate)
+
+
+def _web(text: str, certificate: Path | None) -> Address:
+    return Address(text, WEB_SCHEMES, certificate)
 
 
 def _with_secrets(text: str, folder: Path) -> str:

@@ -16,7 +16,7 @@ from tcsn_yolo.service.live import LiveSource
 from tcsn_yolo.service.load import ALL_CAMERAS, Load
 from tcsn_yolo.service.notifiers.base import Notifier
 from tcsn_yolo.service.notifiers.lines import Lines
-from tcsn_yolo.service.notifiers.webhook import Webhook
+from tcsn_yolo.service.notifiers.receivers import receivers
 from tcsn_yolo.service.once import RecordedSource
 from tcsn_yolo.service.settings import Settings
 from tcsn_yolo.service.store.store import Store
@@ -30,12 +30,6 @@ _TICK_SECONDS = 0.25
 log = logging.getLogger(__name__)
 
 
-def receivers(settings: Settings) -> list[Notifier]:
-    """Every way out but standard output. An address that is given twice is one receiver."""
-    webhooks = [Webhook(address, number) for number, address in enumerate(settings.webhooks, 1)]
-    return list({webhook.key: webhook for webhook in webhooks}.values())
-
-
 class Watcher:
     """`run` goes on until `stop` is set or, with `once`, the frames end."""
 
@@ -43,7 +37,7 @@ class Watcher:
         self, detector: Detector, settings: Settings, notifiers: Sequence[Notifier] | None = None
     ) -> None:
         self._detector, self._settings = detector, settings
-        own = [Lines(is_stored=not settings.once), *receivers(settings)]
+        own = [Lines(is_stored=not settings.once), *receivers(settings, is_live=not settings.once)]
         self._notifiers = own if notifiers is None else notifiers
         self._vitals = Vitals()
         self.stop = self._vitals.stop
@@ -64,6 +58,9 @@ class Watcher:
             stack.enter_context(logging_to_stderr(vitals))
             store = Store(settings.out, settings.keep_mb, vitals)
             stack.callback(store.close)
+            for notifier in self._notifiers:
+                notifier.open()
+                stack.callback(notifier.close)
             dispatcher = Dispatcher(self._notifiers, settings, store.database, store.alarms, vitals)
             stack.callback(self._deliver_the_rest, dispatcher)
             # Frames are worked on by a few threads, as each thread that does so keeps memory.
@@ -105,6 +102,9 @@ class Watcher:
                 time.sleep(_TICK_SECONDS)
                 for source in sources:
                     source.tick()
+                cameras = [follower.state() for source in sources for follower in source.followers()]
+                for notifier in self._notifiers:
+                    notifier.show(cameras)
                 if events := shared.load.tick(time.time(), time.monotonic()):
                     shared.dispatcher.report(events, own_memory.row(shared.load.is_overloaded))
                 # A restart cures a look that hangs, but not a receiver or a disk that fails.

@@ -4,9 +4,13 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from tcsn_yolo.alarms.events import Status
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.service.patience import within
 from tcsn_yolo.service.store.outbox import Queue
 from tcsn_yolo.service.vitals import Vitals
 
@@ -15,6 +19,7 @@ Message = dict[str, Any]
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0
 _LONGEST_ASKED_WAIT = 3600.0
+_READING_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +36,12 @@ class Refused(UserError):
     """The receiver will never take this event, which must not hold up the later ones."""
 
 
+class CameraState(NamedTuple):
+    name: str
+    status: Status
+    has_alarm: bool
+
+
 class Notifier(ABC):
     name: str
     """For the log, so without secrets."""
@@ -40,6 +51,31 @@ class Notifier(ABC):
     @abstractmethod
     def send(self, message: Message) -> None:
         """Returns once the receiver has it, or raises NotSent or Refused."""
+
+    def wants(self, message: Message) -> bool:
+        return True
+
+    def test(self, message: Message) -> str:
+        """`send` for `--check`, which prints the result."""
+        self.send(message)
+        return "it took a test event"
+
+    def open(self) -> None:  # noqa: B027
+        """Before the first `send`. It must not wait for the network."""
+
+    def close(self) -> None:  # noqa: B027
+        """After the last."""
+
+    def show(self, cameras: Sequence[CameraState]) -> None:  # noqa: B027
+        """A live watch calls it a few times a second, so it must not wait either."""
+
+
+def read_picture(message: Message) -> bytes | None:
+    """None also if it was deleted while the event waited, or the disk fails."""
+    try:
+        return within(_READING_SECONDS, Path(message["picture"]).read_bytes) if "picture" in message else None
+    except OSError:
+        return None
 
 
 class Courier:

@@ -6,11 +6,10 @@ import html
 from tcsn_yolo.service import requests
 from tcsn_yolo.service.addresses import Address, Unreachable
 from tcsn_yolo.service.notifiers.base import Message, Notifier, NotSent, Refused
-from tcsn_yolo.service.notifiers.wording import describe
+from tcsn_yolo.service.notifiers.wording import as_text, describe
 
 KIND = "webhook"
 _REFUSALS = (400, 413, 415, 422)
-_LONGEST_TEXT = 1000
 
 
 class Webhook(Notifier):
@@ -21,8 +20,8 @@ class Webhook(Notifier):
         self.key = f"{KIND}:{hashlib.sha256(str(address.url).encode()).hexdigest()[:16]}"
 
     def send(self, message: Message) -> None:
-        words = describe(message)[:_LONGEST_TEXT]
-        # Slack needs `text` and Discord `content`. In neither may a camera's name become a mention.
+        words = as_text(describe(message))
+        # Slack needs `text` and Discord `content`.
         chat = {"text": html.escape(words, quote=False), "content": words, "allowed_mentions": {"parse": []}}
         try:
             requests.post(self._address, {**message, **chat})

@@ -18,19 +18,40 @@ _SENTENCES = {
     "overload_ended": "The watch keeps up again",
     "test": "This is a test of the smoke watch",
 }
+_LONGEST_TEXT = 1000
+_LOOKALIKES = str.maketrans("<>@[]*`~|\\", "‹›＠［］∗ˋ∼∣∖")
 _DIRECTIONS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
 def describe(message: Message) -> str:
+    """In one line."""
+    link = f" {message['map']}" if "map" in message else ""
+    reason = f": {message['reason']}" if "reason" in message else ""
+    return f"{headline(message)}{reason} ({_when(message)}){link}"
+
+
+def headline(message: Message) -> str:
     facts = {"label": "smoke", **message}
     if message["event"] == Located.kind:
         *others, last = message["cameras"]
         facts |= {"cameras": f"{', '.join(others)} and {last}", "position": describe_position(message)}
-    sentence = _SENTENCES.get(message["event"], "{camera}: {event}").format_map(facts)
     bearing = f" {describe_bearing(message['bearing'])}" if "bearing" in message else ""
-    reason = f": {message['reason']}" if "reason" in message else ""
-    link = f" {message['map']}" if "map" in message else ""
-    return f"{sentence}{bearing}{reason} ({message.get('local_time') or local_time(message['time'])}){link}"
+    return _SENTENCES.get(message["event"], "{camera}: {event}").format_map(facts) + bearing
+
+
+def details(message: Message) -> list[str]:
+    """The lines under the headline."""
+    return [line for line in (message.get("reason"), _when(message), message.get("map")) if line]
+
+
+def as_text(words: str) -> str:
+    """So that no name becomes a mention, a link or markup. Escapes will not do: Apprise undoes Slack's."""
+    shown = (letter if letter.isprintable() else " " for letter in words[:_LONGEST_TEXT])
+    return "".join(shown).translate(_LOOKALIKES)
+
+
+def _when(message: Message) -> str:
+    return message.get("local_time") or local_time(message["time"])
 
 
 def describe_bearing(bearing: float) -> str:
