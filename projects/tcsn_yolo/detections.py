@@ -15,12 +15,15 @@ class Detections:
     scores: NDArray[np.float32]
     labels: NDArray[np.int64]
     """Positions in the model's list of classes."""
+    features: NDArray[np.float32] | None = None
+    """How the second look describes each box, if the model has one. Zeros for a box that got no look."""
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, which: NDArray[Any] | np.bool_) -> "Detections":
-        return Detections(self.boxes[which], self.scores[which], self.labels[which])
+        features = None if self.features is None else self.features[which]
+        return Detections(self.boxes[which], self.scores[which], self.labels[which], features)
 
     def above(self, score: float) -> "Detections":
         return self[self.scores >= score]

@@ -143,9 +143,9 @@ def test_room_is_kept_for_a_full_disk_but_not_taken_from_one(out, monkeypatch):
 def test_a_newer_store_is_refused_and_left_as_it_is(tmp_path, out, output):
     write_camera(tmp_path / "ridge", FIRE)
     out.mkdir()
-    rows(out, "PRAGMA user_version = 3")
+    rows(out, "PRAGMA user_version = 99")
     before = (out / "watch.sqlite").read_bytes()
-    with pytest.raises(UserError, match="format 3"):
+    with pytest.raises(UserError, match="format 99"):
         replay(out, tmp_path / "ridge")
     assert (out / "watch.sqlite").read_bytes() == before
 

@@ -20,7 +20,7 @@ _CALMING = 3
 _SILENT = "no new frames"
 
 
-class Verdict(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Status
     reason: str = ""
     ago: float = 0.0
@@ -57,7 +57,7 @@ class Health:
 
     def saw(
         self, look: Look, now: float, step: float, status: Status, down_after: float | None
-    ) -> Verdict | None:
+    ) -> Diagnosis | None:
         """Takes a new picture, which was made `step` seconds after the last."""
         gap, is_first = max(step, now - self.last_new), not self.has_seen
         if not is_first:
@@ -77,35 +77,35 @@ class Health:
         ):
             return None
         if look.condition is Condition.COVERED:
-            return Verdict(Status.BLIND, "covered or fogged: the picture shows next to no detail")
+            return Diagnosis(Status.BLIND, "covered or fogged: the picture shows next to no detail")
         if lasted > 3600 * _LONGEST_NIGHT_HOURS:
-            return Verdict(Status.BLIND, f"covered: dark for over {_LONGEST_NIGHT_HOURS} hours")
-        return Verdict(Status.DARK)
+            return Diagnosis(Status.BLIND, f"covered: dark for over {_LONGEST_NIGHT_HOURS} hours")
+        return Diagnosis(Status.DARK)
 
     def repeated(self, what: str, now: float) -> None:
         self.last_frame, self.failures, self.trouble = now, 0, f"frozen: the {what} does not change"
         self.is_frozen = True
 
-    def failed(self, reason: str) -> Verdict | None:
+    def failed(self, reason: str) -> Diagnosis | None:
         self.failures += 1
         self.trouble, self.is_frozen = reason, False
-        return Verdict(Status.DOWN, reason) if self.failures >= _FAILURES_UNTIL_DOWN else None
+        return Diagnosis(Status.DOWN, reason) if self.failures >= _FAILURES_UNTIL_DOWN else None
 
-    def tick(self, now: float, down_after: float | None) -> Verdict | None:
+    def tick(self, now: float, down_after: float | None) -> Diagnosis | None:
         patience = self.patience(down_after)
         overdue = now - self.last_new - patience
         if overdue <= 0:
             return None
         if not self.is_frozen:
-            return Verdict(Status.DOWN, self.trouble, overdue)
+            return Diagnosis(Status.DOWN, self.trouble, overdue)
         if (silence := now - self.last_frame - 2 * patience) > 0:
-            return Verdict(Status.DOWN, _SILENT, silence)
-        return Verdict(Status.BLIND, self.trouble, overdue)
+            return Diagnosis(Status.DOWN, _SILENT, silence)
+        return Diagnosis(Status.BLIND, self.trouble, overdue)
 
-    def _judge_stillness(self, look: Look, gap: float) -> Verdict:
+    def _judge_stillness(self, look: Look, gap: float) -> Diagnosis:
         self.restlessness += gap if look.is_new_view else -_CALMING * gap
         self.is_restless = self.restlessness > (0 if self.is_restless else _RESTLESS_SECONDS)
         self.restlessness = min(max(self.restlessness, 0), _RESTLESS_SECONDS)
         if self.is_restless:
-            return Verdict(Status.BLIND, "never still: its views do not return")
-        return Verdict(Status.WATCHING)
+            return Diagnosis(Status.BLIND, "never still: its views do not return")
+        return Diagnosis(Status.WATCHING)

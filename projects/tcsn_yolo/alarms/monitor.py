@@ -18,7 +18,9 @@ from tcsn_yolo.alarms.events import (
     make_id,
 )
 from tcsn_yolo.alarms.evidence import THRESHOLD
-from tcsn_yolo.alarms.health import Health, Verdict
+from tcsn_yolo.alarms.health import Diagnosis, Health
+from tcsn_yolo.alarms.holding import Advice, Dismissed, Held, Holder, unexplained
+from tcsn_yolo.alarms.lessons import Appearance, Lesson
 from tcsn_yolo.alarms.tracks import Track, Tracker
 from tcsn_yolo.detections import areas, intersections
 from tcsn_yolo.inference.look import Condition, Look
@@ -30,7 +32,7 @@ _LOST_SECONDS = 600.0
 
 
 class Monitor:
-    """`saw`, `failed` and `tick` return the events that follow. Call them from one thread at a time.
+    """`saw`, `failed`, `tick` and `advise` return the events that follow. Use one thread at a time.
 
     Evidence goes by the frames' own times. Waiting goes by `clock`, which may have any origin.
 
@@ -57,6 +59,12 @@ class Monitor:
         self.view_masks = view_masks or {}
         self.down_after = down_after
         self.status = Status.WATCHING
+        self.reason = ""
+        """Why it is blind or down."""
+        self.advice = Advice()
+        self.appearances: dict[str, list[Appearance]] = {}
+        """What a verdict on them would go by, for the alarms and `Held` events of the last look."""
+        self._holder = Holder()
         self._health = Health()
         self._timeline = Timeline()
         self._trackers: dict[str | None, Tracker] = {}
@@ -66,19 +74,39 @@ class Monitor:
 
     def saw(self, look: Look, source: str, clock: float) -> list[Event]:
         """`source` names the frame in events."""
+        self.appearances = {}
         now, tracker = self._advance(clock), self._trackers.get(look.view)
         # Evidence grows with time, so a camera with a stopped clock could never raise an alarm.
         if look.condition is Condition.REPEATED or (tracker and tracker.timeline.stamp == look.seconds):
             self._health.repeated("picture" if look.condition is Condition.REPEATED else "time", now)
             return []
         step = self._timeline.advance(look.seconds)
-        verdict = self._health.saw(look, now, step, self.status, self.down_after)
-        events = self._become(verdict, look.seconds, source)
+        diagnosis = self._health.saw(look, now, step, self.status, self.down_after)
+        events = self._become(diagnosis, look.seconds, source)
         if look.condition is Condition.DARK:
             return events
-        raised, cleared = self._tracker(look.view).update(self._masked(look), source, now, self.threshold)
-        for kind, tracks in ((Cleared, cleared), (Alarm, raised)):
-            events += [kind(**self._describe(track, look.view, look.seconds, source)) for track in tracks]
+        look, tracker = self._masked(look), self._tracker(look.view)
+        lessons = [lesson for lesson in self.advice.lessons if lesson.view == look.view]
+        raised, cleared = tracker.update(unexplained(look, lessons), source, now, self.threshold)
+        events += [Cleared(**self._describe(track, look.view, look.seconds, source)) for track in cleared]
+        for track in raised:
+            events.append(Alarm(**self._describe(track, look.view, look.seconds, source)))
+            self.appearances[events[-1].id] = list(track.appearances)
+        return events + (self._held(look, source, lessons) if lessons else [])
+
+    def advise(self, advice: Advice, seconds: float) -> list[Event]:
+        """Takes the verdicts and drawn masks that hold from now on. `seconds` is the time now."""
+        self.advice = advice
+        self._holder.keep_only(advice.lessons)
+        verdicts = {lesson.id: lesson.verdict for lesson in advice.lessons}
+        events: list[Event] = []
+        for view, tracker in self._trackers.items():
+            for track in list(tracker.tracks):
+                details = self._describe(track, view, seconds, track.plume.source)
+                if track.has_alarmed and details["id"] in verdicts:
+                    tracker.tracks.remove(track)
+                    self._holder.adopt(view, track, self._now)
+                    events.append(Dismissed(**details, verdict=verdicts[details["id"]].value))
         return events
 
     @property
@@ -108,6 +136,7 @@ class Monitor:
         """Plain JSON, and small. Store it in one transaction with the events that led to it."""
         return {
             "status": self.status.value,
+            "reason": self.reason,
             "now": self._now,
             "health": asdict(self._health),
             "timeline": asdict(self._timeline),
@@ -117,6 +146,7 @@ class Monitor:
     def restore(self, state: Mapping[str, Any]) -> None:
         """Takes what `state` gave, before the first look. The clock may have started anew."""
         self.status, self._now = Status(state["status"]), state["now"]
+        self.reason = state.get("reason", "")
         self._health, self._timeline = Health(**state["health"]), Timeline(**state["timeline"])
         self._trackers = {view: Tracker.restored(tracker) for view, tracker in state["views"]}
 
@@ -135,10 +165,22 @@ class Monitor:
         return self._trackers[view]
 
     def _masked(self, look: Look) -> Look:
-        found, own_masks = look.found, self.view_masks.get(look.view or "", ())
+        found, drawn = look.found, (mask.box for mask in self.advice.masks if mask.view == look.view)
+        own_masks = [*self.view_masks.get(look.view or "", ()), *drawn]
         hidden = intersections(found.boxes, self.masks).sum(1)
         hidden = hidden + intersections(look.boxes_in_view(), own_masks).sum(1)
         return replace(look, found=found[hidden < _MASKED_SHARE * areas(found.boxes)])
+
+    def _held(self, look: Look, source: str, lessons: Sequence[Lesson]) -> list[Event]:
+        events: list[Event] = []
+        for track in self._holder.update(look, source, self._now, self.threshold):
+            causes = [lesson for lesson in lessons if any(map(lesson.explains, track.appearances))]
+            if causes and not self._trackers[look.view].has_alarm_at(track.plume):
+                details = self._describe(track, look.view, look.seconds, source)
+                details["id"] = make_id(details["id"], Held.kind, look.seconds)
+                events.append(Held(**details, held_by=causes[-1].id))
+                self.appearances[events[-1].id] = list(track.appearances)
+        return events
 
     def _describe(self, track: Track, view: str | None, seconds: float, source: str) -> dict[str, Any]:
         plume = track.plume
@@ -158,12 +200,15 @@ class Monitor:
             return f"the camera is {self.status.value}"
         return "the view has not returned" if tracker.was_clear else "the view is too dim or fogged"
 
-    def _become(self, verdict: Verdict | None, seconds: float, source: str = "") -> list[Event]:
-        if verdict is None or verdict.status is self.status:
+    def _become(self, diagnosis: Diagnosis | None, seconds: float, source: str = "") -> list[Event]:
+        if diagnosis is None or diagnosis.status is self.status:
             return []
-        was, self.status, seconds = self.status, verdict.status, seconds - verdict.ago
+        was, self.status, seconds = self.status, diagnosis.status, seconds - diagnosis.ago
+        self.reason = diagnosis.reason
         identity = make_id(self.name, self.status.value, f"{seconds:.3f} {self._now:.3f}")
         common: dict[str, Any] = {"camera": self.name, "time": seconds, "id": identity, "was": was}
         if self.status in (Status.WATCHING, Status.DARK):
             return [(CameraUp if self.status is Status.WATCHING else CameraDark)(**common, source=source)]
-        return [(CameraBlind if self.status is Status.BLIND else CameraDown)(**common, reason=verdict.reason)]
+        return [
+            (CameraBlind if self.status is Status.BLIND else CameraDown)(**common, reason=diagnosis.reason)
+        ]

@@ -1,5 +1,6 @@
 """Linking one view's detections over time, into one alarm for each plume."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from tcsn_yolo.alarms.events import Corners
 from tcsn_yolo.alarms.evidence import WEAKEST_SCORE, add_frame
+from tcsn_yolo.alarms.lessons import Appearance, appearances_in
 from tcsn_yolo.detections import shared_areas, touching
 from tcsn_yolo.inference.look import Condition, Look
 from tcsn_yolo.inference.pace import Timeline, Visits
@@ -16,6 +18,7 @@ from tcsn_yolo.inference.pace import Timeline, Visits
 _FORGET_SECONDS, _FORGET_STEP = 240, 60
 _CLEAR_SECONDS, _CLEAR_STEP = 600, 200
 _SAME_PLUME = 0.3
+_APPEARANCES_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Track:
     unseen_seconds: float = 0.0
     origin: Corners | None = None
     """Its place when it raised its alarm."""
+
+    def __post_init__(self) -> None:
+        self.appearances: deque[Appearance] = deque(maxlen=_APPEARANCES_KEPT)
+        """Its latest. They are too large for the state."""
 
     @property
     def has_alarmed(self) -> bool:
@@ -85,7 +92,7 @@ class Tracker:
                 self.tracks.remove(track)
                 cleared += [track] if track.has_alarmed else []
             elif track in seen and track in known and track.evidence >= threshold and not track.has_alarmed:
-                if any(other.has_alarmed and _touch(other.plume, track.plume, 0) for other in self.tracks):
+                if self.has_alarm_at(track.plume):
                     self.tracks.remove(track)
                 else:
                     track.origin = track.plume.place
@@ -106,6 +113,9 @@ class Tracker:
     def has_alarms(self) -> bool:
         return any(track.has_alarmed for track in self.tracks)
 
+    def has_alarm_at(self, plume: Plume) -> bool:
+        return any(track.has_alarmed and _touch(track.plume, plume, 0) for track in self.tracks)
+
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -124,7 +134,7 @@ class Tracker:
     def _link(self, look: Look, source: str, now: float) -> set[Track]:
         """Gives each track its best detection, and returns the tracks that got one."""
         seen: set[Track] = set()
-        for plume in _plumes(look, source):
+        for plume, appearance in _plumes(look, source):
             near = [track for track in self.tracks if track.takes(plume)]
             if not near:
                 near = [
@@ -134,16 +144,17 @@ class Tracker:
             track = max(near, key=lambda other: (other.has_alarmed, other.evidence))
             if track not in seen:
                 track.plume = plume
+                track.appearances.append(appearance)
                 seen.add(track)
         return seen
 
 
-def _plumes(look: Look, source: str) -> Iterator[Plume]:
+def _plumes(look: Look, source: str) -> Iterator[tuple[Plume, Appearance]]:
     """The best first."""
     look = replace(look, found=look.found.above(WEAKEST_SCORE).best())
-    columns = look.found.boxes, look.boxes_in_view(), look.found.scores, look.found.labels
-    for box, place, score, label in zip(*(column.tolist() for column in columns), strict=True):
-        yield Plume(tuple(box), tuple(place), score, label, source)
+    columns = look.found.boxes.tolist(), look.found.labels.tolist(), appearances_in(look)
+    for box, label, appearance in zip(*columns, strict=True):
+        yield Plume(tuple(box), appearance.place, appearance.score, label, source), appearance
 
 
 def _touch(first: Plume, second: Plume, share: float = _SAME_PLUME) -> bool:

@@ -11,7 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a folder, an archive, a JSON, CSV or YAML file beside its images, or hpwren or afm-v1",
+        help="a folder, an archive, a JSON, CSV or YAML file beside its images, watch's --out, "
+        "or hpwren or afm-v1",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder for the set")
     parser.add_argument(

@@ -31,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="for pictures and the store (default: alarms)"
     )
+    parser.add_argument(
+        "--web",
+        metavar="[HOST:]PORT",
+        help="serve a page to review alarms on; beyond 127.0.0.1 it needs $TCSN_YOLO_WEB_PASSWORD",
+    )
     options.add_model(parser)
     options.add_threshold(parser)
     options.add_timezone(parser)
@@ -70,9 +75,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def read_settings(args: argparse.Namespace) -> "Settings":
     from tcsn_yolo.service.addresses import WEB_SCHEMES, Address, read_receiver
     from tcsn_yolo.service.settings import Settings, add_masks, add_sources
+    from tcsn_yolo.service.web.address import PageAddress
 
     if not (args.sources or args.site):
         raise UserError("Give a source to watch, or --site FILE.")
+    if args.web and args.once:
+        raise UserError("--once ends with its frames, so it serves no page. Leave out --web.")
     given = {name: getattr(args, name) for name in ("interval", "threshold", "down_after", "timezone")}
     settings, defaults = Settings(), {name: value for name, value in given.items() if value is not None}
     if args.site:
@@ -86,6 +94,7 @@ def read_settings(args: argparse.Namespace) -> "Settings":
         notify=[*settings.notify, *map(read_receiver, args.notify)],
         heartbeat=Address(args.heartbeat, WEB_SCHEMES) if args.heartbeat else settings.heartbeat,
         out=args.out or settings.out,
+        web=PageAddress.read(args.web) if args.web else settings.web,
         once=args.once,
         timezone=defaults.get("timezone"),
     )

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tcsn_yolo.detections import Detections
 
@@ -28,6 +28,13 @@ def _detections(boxes: Any = (), scores: Any = (), labels: Any = ()) -> Detectio
     )
 
 
+def _moved(boxes: ArrayLike, matrix: NDArray[Any]) -> NDArray[np.float32]:
+    """Each box moves as its centre does."""
+    corners = np.reshape(boxes, (-1, 4))
+    centres = (corners[:, :2] + corners[:, 2:]) / 2
+    return (corners + np.tile(centres @ matrix[:, :2].T + matrix[:, 2] - centres, 2)).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Look:
     seconds: float
@@ -42,17 +49,21 @@ class Look:
     """The view has been watched for less than a minute."""
 
     def boxes_in_view(self) -> NDArray[np.float32]:
-        """`found.boxes`, each moved as its centre is."""
-        matrix, boxes = np.reshape(self.to_view, (2, 3)), self.found.boxes
-        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-        return (boxes + np.tile(centres @ matrix[:, :2].T + matrix[:, 2] - centres, 2)).astype(np.float32)
+        return self.into_view(self.found.boxes)
+
+    def into_view(self, boxes: ArrayLike) -> NDArray[np.float32]:
+        return _moved(boxes, np.reshape(self.to_view, (2, 3)))
+
+    def into_frame(self, boxes: ArrayLike) -> NDArray[np.float32]:
+        return _moved(boxes, np.linalg.inv(np.reshape([*self.to_view, 0, 0, 1], (3, 3)))[:2])
 
     def to_json(self) -> dict[str, Any]:
+        """Without the second look's features."""
         return {
             "seconds": self.seconds,
             "view": self.view,
             "condition": self.condition.value,
-            "found": {name: array.tolist() for name, array in vars(self.found).items()},
+            "found": {name: getattr(self.found, name).tolist() for name in ("boxes", "scores", "labels")},
             "to_view": list(self.to_view),
             "is_new_view": self.is_new_view,
         }

@@ -56,7 +56,8 @@ class SecondLook:
         )
         factors = np.full(len(found), _UNSEEN, np.float32)
         factors[: len(features)] = np.sqrt((1 + np.tanh(logits / 2)) / 2)
-        return Detections(found.boxes, found.scores * factors, found.labels).best()
+        described = np.pad(features, ((0, len(found) - len(features)), (0, 0)))
+        return Detections(found.boxes, found.scores * factors, found.labels, described).best()
 
 
 def describe(image: Planes, found: Detections, scale: float = 1.0) -> Floats:

@@ -15,7 +15,7 @@ from tcsn_yolo.data.text import LabelError, on_disk, printable
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.files import STAGING_PREFIX, atomic_path
 from tcsn_yolo.media.names import is_container
-from tcsn_yolo.preparation import cameras, published
+from tcsn_yolo.preparation import cameras, published, verdicts
 from tcsn_yolo.preparation.archives import ARCHIVE_SUFFIXES, is_archive, unpack
 from tcsn_yolo.preparation.audit import Overlap, match_twins
 from tcsn_yolo.preparation.checks import OnProgress, check_images
@@ -65,6 +65,8 @@ def prepare(
             own_scratch = Path(scratch, str(number))
             if _is_published(source, options):
                 found = published.read_published(str(source), options.copies, own_scratch, findings)
+            elif verdicts.is_store(source) and not options.labels:
+                found = verdicts.read_store(Path(source), findings)
             else:
                 folder = _open(source, own_scratch, options.labels, findings)
                 _refuse_nesting(out, folder.root)

@@ -118,6 +118,7 @@ class Finding(Enum):
     DOUBTFUL = "Images without a box that may hold smoke, left unlabelled"
     BEFORE_IGNITION = "Frames before ignition, taken as clear (in frames.csv only)"
     SMOKE_BEFORE_IGNITION = "Frames before ignition that may hold smoke, left unlabelled"
+    UNJUDGED = "Alarms without a verdict, left out"
     UNLABELLED = "Unlabelled images in all, never used as negatives"
     TRAINED_CAMERA = "Images from the other set's training cameras, left out"
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tcsn_yolo.alarms.events import Corners, Event
+from tcsn_yolo.alarms.events import Corners, Event, PlumeEvent, Status
 from tcsn_yolo.alarms.health import DOWN_SECONDS
+from tcsn_yolo.alarms.holding import Held
 from tcsn_yolo.alarms.monitor import Monitor
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.detector import Detector
@@ -22,6 +23,7 @@ from tcsn_yolo.service.aiming import with_bearings
 from tcsn_yolo.service.clock import CameraClock, Moment
 from tcsn_yolo.service.dispatch import Dispatcher
 from tcsn_yolo.service.footage import Burning, Footage
+from tcsn_yolo.service.glance import Glance
 from tcsn_yolo.service.load import Load
 from tcsn_yolo.service.notifiers.base import CameraState
 from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
@@ -86,6 +88,8 @@ class Follower:
         self.last_seen = time.time()
         self._settings, self._identity, self._shared = settings, identity, shared
         self._memory = shared.store.cameras.memory(settings.name, identity)
+        self.id = self._memory.id
+        self._placed: dict[str, Look] = {}
         self._footage = Footage(shared.store.alarms, self._memory)
         self._lock = threading.Lock()
         self._look: Future[None] | None = None
@@ -159,7 +163,17 @@ class Follower:
     def tick(self) -> None:
         with self._lock:
             now = self._now()
-            self._report(self._monitor.tick(now.seconds, time.monotonic()), now)
+            self._report(self._take_advice(now) + self._monitor.tick(now.seconds, time.monotonic()), now)
+
+    @property
+    def status(self) -> Status:
+        return self._monitor.status
+
+    def glance(self) -> Glance:
+        """It takes no lock, so it never waits for a look, nor a look for it."""
+        monitor, kept = self._monitor, list(self._footage.kept)
+        masks = monitor.masks, monitor.view_masks
+        return Glance(self.id, self.name, monitor.status, monitor.reason, kept, self._placed, *masks)
 
     def state(self) -> CameraState:
         with self._lock:
@@ -209,12 +223,35 @@ class Follower:
             if _bookmark(frame) > self._bookmark or frame.arrived < self._bookmark[0] - _COPYING_SECONDS:
                 self._bookmark = _bookmark(frame)
             self._clock_state = self._clock.state()
-            events = self._named(self._monitor.saw(look, frame.source, time.monotonic()), moment)
+            events = self._take_advice(moment) + self._monitor.saw(look, frame.source, time.monotonic())
+            events = self._named(events, moment)
             events = with_bearings(events, frame, look, self._settings, self.part or Part())
             pictures = self._footage.add(frame, moment, look.view, events)
+            self._place(look, moment)
+            events = self._noted(events)
             if events or moment.seconds - self._saved_seconds >= _SAVING_SECONDS:
                 self._saved_seconds = moment.seconds
                 self._shared.dispatcher.report(events, self._row(), pictures)
+
+    def _take_advice(self, now: Moment) -> list[Event]:
+        advice = self._shared.store.review.advice(self.id)
+        return [] if advice == self._monitor.advice else self._monitor.advise(advice, now.seconds)
+
+    def _place(self, look: Look, moment: Moment) -> None:
+        """Notes where the frames that the page shows lie in their views."""
+        kept = self._footage.kept
+        if look.view and (look.view not in self._placed or (kept and kept[-1].moment == moment)):
+            placed = {**self._placed, look.view: Look(look.seconds, look.view, to_view=look.to_view)}
+            self._placed = {one.view: placed[one.view] for one in kept if one.view in placed}
+
+    def _noted(self, events: list[Event]) -> list[Event]:
+        """Hands new alarms to the review, and returns the events that go out."""
+        for event in events:
+            if isinstance(event, PlumeEvent) and (appearances := self._monitor.appearances.get(event.id)):
+                self._shared.store.review.note(event, self.id, appearances)
+            if isinstance(event, Held):
+                log.info("%s: the verdict on %s holds back an alarm", self.name, event.held_by)
+        return [event for event in events if not isinstance(event, Held)]
 
     def _report(self, events: list[Event], now: Moment) -> None:
         if events:

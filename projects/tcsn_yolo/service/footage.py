@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tcsn_yolo.alarms.events import Alarm, Event, PlumeEvent
+from tcsn_yolo.alarms.holding import Held
 from tcsn_yolo.service.clock import Moment
 from tcsn_yolo.service.picture import picture_of
 from tcsn_yolo.service.sources.frames import Frame
@@ -34,10 +35,10 @@ class Footage:
         self.burning: dict[str, Burning] = {}
 
     def add(self, frame: Frame, moment: Moment, view: str | None, events: list[Event]) -> Pictures:
-        """Returns the pictures of the new alarms among `events`."""
+        """Returns the pictures of the new alarms among `events`. A held one gets no later frames."""
         self.end(events)
         self._drop_old(moment.seconds)
-        new = [event for event in events if isinstance(event, Alarm)]
+        new = [event for event in events if isinstance(event, Alarm | Held)]
         earlier = [kept for kept in self.kept if kept.view == view]
         for alarm in new:
             self.burning[alarm.id] = Burning(file_name(alarm), view, moment.seconds)
@@ -49,6 +50,7 @@ class Footage:
             self.kept.append(kept)
             for burning in self.burning.values():
                 self._save(kept, burning)
+        self.end([event for event in new if isinstance(event, Held)])
         return {
             alarm.id: self._alarms.save_picture(file_name(alarm), picture)
             for alarm in new

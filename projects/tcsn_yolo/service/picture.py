@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tcsn_yolo.alarms.events import Alarm, Corners
+from tcsn_yolo.alarms.events import Corners, PlumeEvent
 from tcsn_yolo.inference import steadying
 from tcsn_yolo.inference.views import Glimpse
 from tcsn_yolo.media.drawing import draw_boxes, fit_within
@@ -26,6 +26,7 @@ _MOST_CONTRAST = 2.5
 _BACKGROUND, _MARK, _INK = (24, 24, 24), (0, 0, 255), (255, 255, 255)
 _ARM, _CLEARANCE = 26, 14
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 88]
+_LOOP_SIZE, _LOOP_MARGIN = (720, 540), 0.5
 _READING_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Earlier(NamedTuple):
     seconds_ago: float
 
 
-def picture_of(alarm: Alarm, frame: Frame, moment: Moment, kept: Sequence[Kept]) -> bytes | None:
+def picture_of(alarm: PlumeEvent, frame: Frame, moment: Moment, kept: Sequence[Kept]) -> bytes | None:
     """As JPEG. `kept` are the view's last frames, oldest first. No fault in here may cost the alarm."""
     try:
         picture = alarm_picture(frame.pixels(), alarm.box, _oldest(kept, moment))
@@ -79,13 +80,27 @@ def alarm_picture(now: Pixels, box: Corners, earlier: Earlier | None = None) -> 
     picture = np.full((TILE_HEIGHT + GAP + len(view), WIDTH, 3), _BACKGROUND, np.uint8)
     left = (WIDTH - view.shape[1]) // 2
     picture[-len(view) :, left : left + view.shape[1]] = view
-    place = (box - np.tile(window[:2], 2)) * size[0] / (window[2] - window[0])
+    place = _place_in(window, box, size)
     for number, (caption, tile) in enumerate(zip(captions, _clarify(tiles), strict=True)):
         _draw_corners(tile, place)
         _draw_caption(tile, caption, is_low=place[1] < TILE_HEIGHT / 6)
         left = number * (size[0] + GAP)
         picture[:TILE_HEIGHT, left : left + size[0]] = tile
     return picture
+
+
+def loop_picture(frame: Pixels, at_alarm: Pixels, box: Corners) -> Pixels:
+    """The same land from any frame of the view, with room for the plume to grow."""
+    x1, y1, x2, y2 = box
+    margin = _LOOP_MARGIN * max(x2 - x1, y2 - y1, _LEAST_SHARE * frame.shape[1])
+    window = _window((x1 - margin, y1 - margin, x2 + margin, y2 + margin), at_alarm, _LOOP_SIZE)
+    tile = _enlarge(frame, window + _shift(window, at_alarm, frame), _LOOP_SIZE)
+    _draw_corners(tile, _place_in(window, box, _LOOP_SIZE))
+    return tile
+
+
+def _place_in(window: NDArray[np.float64], box: Corners, size: tuple[int, int]) -> NDArray[np.float64]:
+    return (box - np.tile(window[:2], 2)) * size[0] / (window[2] - window[0])
 
 
 def _window(box: Corners, frame: Pixels, size: tuple[int, int]) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from tcsn_yolo.alarms.evidence import THRESHOLD
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.video import is_video
 from tcsn_yolo.service.addresses import CAMERA_SCHEMES, Address, AppriseAddress
+from tcsn_yolo.service.web.address import PageAddress
 
 LIVE_INTERVAL = 10.0
 _NAMED = re.compile(r"([\w .-]+)=(.+)", re.DOTALL)
@@ -57,6 +58,7 @@ class Settings:
     out: Path = Path("alarms")
     keep_mb: float = 2000
     """For the alarms' pictures and frames."""
+    web: PageAddress | None = None
     once: bool = False
     timezone: tzinfo | None = None
 

@@ -25,6 +25,7 @@ from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.times import read_zone
 from tcsn_yolo.service.addresses import WEB_SCHEMES, Address, read_receiver
 from tcsn_yolo.service.settings import Mask, Outlook, Settings, SourceSettings, read_corners, read_source
+from tcsn_yolo.service.web.address import PageAddress
 
 _MOST_BYTES = 1_000_000
 _SECRET = re.compile(r"\$\{(file:)?([^}]*)\}")
@@ -105,6 +106,7 @@ class _Site(_Defaults):
     webhooks: list[_Receiver] = []
     notify: list[_Receiver] = []
     heartbeat: _Receiver | None = None
+    web: str | None = None
     out: Path | None = None
     keep_mb: Annotated[float, Field(ge=1)] = Settings.keep_mb
 
@@ -137,6 +139,7 @@ def read_site(path: Path, options: Mapping[str, Any], once: bool) -> tuple[Setti
             heartbeat=_address("heartbeat", site.heartbeat, folder, _web) if site.heartbeat else None,
             out=folder / site.out if site.out else Settings.out,
             keep_mb=site.keep_mb,
+            web=PageAddress.read(site.web) if site.web and not once else None,
         )
     return settings, defaults
 

@@ -41,6 +41,8 @@ class Watcher:
         self._notifiers = own if notifiers is None else notifiers
         self._vitals = Vitals()
         self.stop = self._vitals.stop
+        self.page: str | None = None
+        """The page's URL, once it is served."""
 
     def run(self) -> bool:
         """False if a recording was not read whole, or one of its events did not get through."""
@@ -67,7 +69,7 @@ class Watcher:
             workers = ThreadPoolExecutor(cores())
             load = Load(store.cameras.states(ALL_CAMERAS).get(ALL_CAMERAS, False), time.monotonic())
             shared = Shared(self._detector, workers, store, dispatcher, load, vitals)
-            is_whole = self._replay(shared) if settings.once else self._watch(shared)
+            is_whole = self._replay(shared) if settings.once else self._watch(shared, stack)
         couriers = dispatcher.couriers
         return is_whole and not (settings.once and any(len(one.queue) or one.refusals for one in couriers))
 
@@ -86,10 +88,17 @@ class Watcher:
             self._end(shared, threads)
         return is_whole
 
-    def _watch(self, shared: Shared) -> bool:
+    def _watch(self, shared: Shared, stack: ExitStack) -> bool:
         settings, vitals = self._settings, self._vitals
         shared.store.cameras.tidy([source.name for source in settings.sources])
         sources = [LiveSource(source, settings.out, shared) for source in settings.sources]
+        if settings.web:
+            # Flask takes memory that a watch without a page can keep.
+            from tcsn_yolo.service.web.app import Page, make_app
+            from tcsn_yolo.service.web.server import serving
+
+            page = Page(shared, lambda: [one for source in sources for one in source.followers()])
+            self.page = stack.enter_context(serving(make_app(page, settings), settings.web, vitals))
         heartbeat = Heartbeat(settings.heartbeat, vitals) if settings.heartbeat else None
         own_memory = shared.store.cameras.memory(ALL_CAMERAS, ALL_CAMERAS)
         for source in sources:

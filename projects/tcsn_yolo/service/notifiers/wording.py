@@ -35,6 +35,8 @@ def headline(message: Message) -> str:
     if message["event"] == Located.kind:
         *others, last = message["cameras"]
         facts |= {"cameras": f"{', '.join(others)} and {last}", "position": describe_position(message)}
+    if "verdict" in message:
+        return f"The alarm of {message['camera']} was dismissed: {message['verdict'].replace('_', ' ')}"
     bearing = f" {describe_bearing(message['bearing'])}" if "bearing" in message else ""
     return _SENTENCES.get(message["event"], "{camera}: {event}").format_map(facts) + bearing
 

@@ -10,8 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tcsn_yolo.alarms.events import Alarm, Located
-from tcsn_yolo.service.store.database import Change, Database
+from tcsn_yolo.alarms.events import Alarm, Located, PlumeEvent
+from tcsn_yolo.data import alarms as layout
+from tcsn_yolo.service.store.database import Change, plume_row
+from tcsn_yolo.service.store.review import Review
 from tcsn_yolo.service.store.writer import Writer, write_bytes
 from tcsn_yolo.service.vitals import Vitals
 
@@ -24,19 +26,18 @@ Pictures = Mapping[str, "Future[Path | None]"]
 log = logging.getLogger(__name__)
 
 
-def file_name(alarm: Alarm) -> str:
-    camera = re.sub(r"[^\w-]+", "-", alarm.camera, flags=re.ASCII)[:60]
-    return f"{camera}_{alarm.time:.0f}_{alarm.id}"
+def file_name(alarm: PlumeEvent) -> str:
+    return layout.file_name(alarm.camera, alarm.time, alarm.id)
 
 
 class Alarms:
-    """The picture is `NAME.jpg`, and the frames are `frames/NAME/TIME.jpg`. The oldest alarms go first."""
+    """The oldest alarms go first, but those with a verdict stay while they fill under half of the room."""
 
     def __init__(
-        self, folder: Path, most_bytes: float, database: Database, writer: Writer, vitals: Vitals
+        self, folder: Path, most_bytes: float, review: Review, writer: Writer, vitals: Vitals
     ) -> None:
         self._folder, self._most_bytes = folder, most_bytes
-        self._database, self._writer, self._vitals = database, writer, vitals
+        self._review, self._writer, self._vitals = review, writer, vitals
         self._sizes: dict[str, int] = {}
         """Oldest first. Only the writer's thread uses it."""
         writer.do("measure", self._measure)
@@ -45,8 +46,7 @@ class Alarms:
         """What an event changes in the table of alarms."""
         key, text = (message["event"], message["id"]), json.dumps(message)
         if message["event"] == Alarm.kind:
-            values = [message["id"], json.dumps(message["camera"])[1:-1], message["time"], text]
-            return [Change(key, "REPLACE INTO alarms VALUES (?, ?, ?, ?, NULL)", values)]
+            return [plume_row("alarms", message)]
         if message["event"] == Located.kind:
             sql = "UPDATE alarms SET alarm = json_set(alarm, '$.located', json(?)) WHERE id = ?"
             return [Change((*key, alarm), sql, [text, alarm]) for alarm in message["alarms"]]
@@ -57,7 +57,7 @@ class Alarms:
     def save_picture(self, name: str, jpeg: bytes) -> "Future[Path | None]":
         """On a thread of its own, as the alarm waits a moment for it."""
         saved: Future[Path | None] = Future()
-        path = self._folder / f"{name}.jpg"
+        path = layout.picture_file(self._folder, name)
 
         def save() -> None:
             try:
@@ -75,7 +75,7 @@ class Alarms:
         return saved
 
     def save_frame(self, name: str, taken: float, content: bytes | Path) -> None:
-        path = self._folder / "frames" / name / f"{taken:.0f}.jpg"
+        path = layout.frames_folder(self._folder, name) / f"{taken:.0f}.jpg"
 
         def save() -> None:
             try:
@@ -104,14 +104,26 @@ class Alarms:
     def _count(self, name: str, size: int) -> None:
         # An alarm that still gets frames is among the newest.
         self._sizes[name] = self._sizes.pop(name, 0) + size
-        excess = sum(self._sizes.values()) - self._most_bytes
-        while excess > 0 and (oldest := next(iter(self._sizes))) != name:
-            excess -= self._sizes.pop(oldest)
-            (self._folder / f"{oldest}.jpg").unlink(missing_ok=True)
-            shutil.rmtree(self._folder / "frames" / oldest, ignore_errors=True)
-            self._database.write(
-                [Change(oldest, "DELETE FROM alarms WHERE id = ?", [oldest.rpartition("_")[2]])]
-            )
+        if (excess := sum(self._sizes.values()) - self._most_bytes) <= 0:
+            return
+        for oldest in self._spare(name):
+            self._review.forget(_id(oldest))
+            layout.picture_file(self._folder, oldest).unlink(missing_ok=True)
+            shutil.rmtree(layout.frames_folder(self._folder, oldest), ignore_errors=True)
+            if (excess := excess - self._sizes.pop(oldest)) <= 0:
+                break
+
+    def _spare(self, growing: str) -> list[str]:
+        """The other alarms, in the order in which they go."""
+        room, spared = self._most_bytes / 2, set()
+        for name, size in reversed(self._sizes.items()):
+            if _id(name) in self._review.judged and (room := room - size) >= 0:
+                spared.add(name)
+        return sorted((name for name in self._sizes if name != growing), key=spared.__contains__)
+
+
+def _id(name: str) -> str:
+    return name.rpartition("_")[2]
 
 
 def _written(path: Path) -> float:

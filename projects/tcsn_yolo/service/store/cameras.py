@@ -48,7 +48,8 @@ class Memory:
 
     def __init__(self, source: str, part: str, folder: Path, database: Database, writer: Writer) -> None:
         self.key = _stored(source), _stored(part)
-        self._folder = folder / _digest(self.key)
+        self.id = _digest(self.key)
+        self._folder = folder / self.id
         self._database, self._writer = database, writer
         self.checkpoint = -math.inf
         """The camera's time when its views were last written."""

@@ -1,33 +1,41 @@
 """The locked, versioned SQLite file. It is read at the start, and written by a thread of its own."""
 
+import json
 import logging
 import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tcsn_yolo.data.alarms import DATABASE, FORMAT_VERSION
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.service.vitals import Vitals
 
-FORMAT_VERSION = 2
-FILE = "watch.sqlite"
 RETRY_SECONDS = 1.0
 _PART = "The store"
 _RESERVE_BYTES = 2_000_000
-_SCHEMA = f"""
-BEGIN;
+# What each format adds to the one before. Format 1 had no database.
+_UPGRADES = {
+    2: """
 CREATE TABLE cameras (source TEXT, part TEXT, saved REAL, state TEXT, PRIMARY KEY (source, part));
 CREATE TABLE alarms (id TEXT PRIMARY KEY, camera TEXT, time REAL, alarm TEXT, ending TEXT);
 CREATE INDEX alarms_by_time ON alarms (time);
 CREATE TABLE receivers (key TEXT PRIMARY KEY);
 CREATE TABLE outbox (receiver TEXT, letter TEXT, event TEXT, refusal TEXT, UNIQUE (receiver, letter));
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+""",
+    3: """
+CREATE TABLE held (id TEXT PRIMARY KEY, camera TEXT, time REAL, alarm TEXT, ending TEXT);
+CREATE INDEX held_by_time ON held (time);
+CREATE VIEW raised AS SELECT * FROM alarms UNION ALL SELECT * FROM held;
+CREATE TABLE details (id TEXT PRIMARY KEY, memory TEXT, view TEXT, appearances BLOB);
+CREATE TABLE verdicts (id TEXT PRIMARY KEY, verdict TEXT, time REAL, until REAL);
+CREATE TABLE masks (id TEXT PRIMARY KEY, memory TEXT, view TEXT, box TEXT);
+""",
+}
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +47,19 @@ class Change(NamedTuple):
     values: Sequence[object] = ()
 
 
+def plume_row(table: str, message: Mapping[str, Any]) -> Change:
+    """A new row of `alarms` or `held`."""
+    values = [message["id"], json.dumps(message["camera"])[1:-1], message["time"], json.dumps(message)]
+    return Change(
+        (message["event"], message["id"]), f"REPLACE INTO {table} VALUES (?, ?, ?, ?, NULL)", values
+    )
+
+
 class Database:
     """While the disk fails, changes wait in memory."""
 
     def __init__(self, folder: Path, vitals: Vitals) -> None:
-        self.path = folder / FILE
+        self.path = folder / DATABASE
         self._vitals = vitals
         self._lock: sqlite3.Connection | None = None
         self._connection: sqlite3.Connection | None = None
@@ -120,7 +136,7 @@ class Database:
             # Letting other programs read needs a file of its own, for which a full disk has no room.
             return _connect(self.path, "EXCLUSIVE")
         except sqlite3.DatabaseError as error:
-            kept = self.path.replace(self.path.with_name(f"damaged-{time.time():.0f}-{FILE}"))
+            kept = self.path.replace(self.path.with_name(f"damaged-{time.time():.0f}-{DATABASE}"))
             log.error("The store is damaged (%s). It is kept as %s, and a new one begins.", error, kept)
             return _connect(self.path, "NORMAL")
 
@@ -146,8 +162,9 @@ def _connect(path: Path, locking: str) -> sqlite3.Connection:
         if version > FORMAT_VERSION:
             raise UserError(f"{path} has format {version}, so it needs a newer tcsn-yolo.")
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 200")
-        if version == 0:
-            connection.executescript(_SCHEMA)
+        for newer, script in _UPGRADES.items():
+            if newer > version:
+                connection.executescript(f"BEGIN; {script} PRAGMA user_version = {newer}; COMMIT")
         with closing(connection.execute("PRAGMA quick_check(1)")) as check:
             if (verdict := check.fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict)

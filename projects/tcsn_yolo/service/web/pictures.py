@@ -1,0 +1,19 @@
+"""The page's pictures. Each is made when it is asked for, from a frame in the store."""
+
+from pathlib import Path
+
+from tcsn_yolo.data.alarms import StoredAlarm
+from tcsn_yolo.media.drawing import fit_within
+from tcsn_yolo.media.images import decode_reduced, read_bytes, read_image
+from tcsn_yolo.service.picture import loop_picture
+from tcsn_yolo.service.sources.frames import to_jpeg
+
+
+def reduced(file: Path, width: int) -> bytes:
+    pixels = decode_reduced(file, read_bytes(file), lambda _: width)[0]
+    return to_jpeg(fit_within(pixels, width, width) if pixels.shape[1] > width else pixels)
+
+
+def loop_frame(alarm: StoredAlarm, file: Path) -> bytes:
+    own = next((other for time, other in alarm.frames().items() if alarm.is_own_frame(time)), file)
+    return to_jpeg(loop_picture(read_image(file), read_image(own), alarm.event["box"]))
