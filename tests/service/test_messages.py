@@ -208,6 +208,7 @@ def test_only_addresses_on_the_internet_go_through_a_proxy(host, is_local, posts
         ("ntfy://127.0.0.1/s3cret/other", "several recipients"),
         ("mqtt://me:s3cret@127.0.0.1/a/+", "must be a topic"),
         ("mqtt://me:s3cret@127.0.0.1/a/#", "must be a topic"),
+        ("mqtt://me:s3cret@hub..lan", "cannot be read"),
         ("mqtt://me:s3/cret@127.0.0.1", "cannot be read"),
     ],
 )

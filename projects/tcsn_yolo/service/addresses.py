@@ -45,7 +45,7 @@ class Address:
             parts = urlsplit(text)
             self.host = parts.netloc.rpartition("@")[2]
             self.url = httpx2.URL(parts._replace(netloc=self.host).geturl())
-            is_whole = bool(parts.hostname) and parts.port != 0
+            is_whole = bool((parts.hostname or "").encode("idna")) and parts.port != 0
         except (ValueError, httpx2.InvalidURL):
             is_whole = False
         if not is_whole or text.count("@") != parts.netloc.count("@"):
