@@ -104,6 +104,14 @@ def test_a_third_camera_improves_the_same_fire_and_another_fire_stays_apart():
     assert other.fire != first.fire and metres_between(elsewhere, other.position) < 5
 
 
+def test_an_alarm_that_was_dismissed_no_longer_counts_towards_a_position():
+    locator = Locator()
+    locator.add(alarm("a", station(FIRE, 0, 9000)))
+    locator.add(alarm("b", station(FIRE, 90, 9000), 1))
+    locator.add({"event": "cleared", "id": "a0", "time": NOON + 120})
+    assert locator.add(alarm("c", station(FIRE, 200, 9000), 3)).cameras == ("b", "c")
+
+
 def test_a_false_alarm_that_crossed_first_does_not_keep_the_fire_from_its_position():
     locator, true = Locator(), station(FIRE, 0, 9000)
     locator.add(alarm("a", true._replace(bearing=160)))

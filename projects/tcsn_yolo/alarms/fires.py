@@ -60,7 +60,10 @@ class Locator:
         others = [other for other in self._sightings.values() if other.is_simultaneous(new)]
         others.sort(key=lambda other: (other.fire is not None, abs(other.time - new.time)))
         for fire in {other.fire.id: other.fire for other in others if other.fire}.values():
-            group = [*(old for old in fire.sightings if old.camera != new.camera), new]
+            group = [
+                *(old for old in fire.sightings if old.camera != new.camera and old.cleared >= new.time),
+                new,
+            ]
             if fire.fix.lies_on(new.ray) and (fix := cross([sighting.ray for sighting in group])):
                 yield _Fire(fire.id, group, fix)
         for other in others:
