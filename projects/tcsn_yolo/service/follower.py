@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tcsn_yolo.alarms.events import Corners, Event, PlumeEvent, Status
+from tcsn_yolo.alarms.events import Corners, Event, PlumeEvent
 from tcsn_yolo.alarms.health import DOWN_SECONDS
 from tcsn_yolo.alarms.holding import Held
 from tcsn_yolo.alarms.monitor import Monitor
@@ -165,15 +165,11 @@ class Follower:
             now = self._now()
             self._report(self._take_advice(now) + self._monitor.tick(now.seconds, time.monotonic()), now)
 
-    @property
-    def status(self) -> Status:
-        return self._monitor.status
-
     def glance(self) -> Glance:
-        """It takes no lock, so it never waits for a look, nor a look for it."""
-        monitor, kept = self._monitor, list(self._footage.kept)
-        masks = monitor.masks, monitor.view_masks
-        return Glance(self.id, self.name, monitor.status, monitor.reason, kept, self._placed, *masks)
+        state, monitor = self.state(), self._monitor
+        with self._lock:
+            pictures = list(self._footage.kept), self._placed
+        return Glance(self.id, *state, monitor.reason, *pictures, monitor.masks, monitor.view_masks)
 
     def state(self) -> CameraState:
         with self._lock:

@@ -13,6 +13,7 @@ class Glance(NamedTuple):
     id: str
     name: str
     status: Status
+    has_alarm: bool
     reason: str
     kept: Sequence[Kept]
     """Its frames in the store, oldest first."""

@@ -134,12 +134,12 @@ class Page:
         )
 
     def _states(self) -> dict[str, int]:
-        counts = Counter(follower.status for follower in self._followers())
+        counts = Counter(follower.state().status for follower in self._followers())
         return {status.value: counts[status] for status in Status}
 
     def _cameras(self) -> list[Glance]:
         glances = (follower.glance() for follower in self._followers())
-        return sorted(glances, key=lambda camera: (_WORST_FIRST.index(camera.status), camera.name))
+        return sorted(glances, key=lambda one: (not one.has_alarm, _WORST_FIRST.index(one.status), one.name))
 
     def _camera(self, key: str) -> Glance:
         found = [follower for follower in self._followers() if follower.id == key]
@@ -152,7 +152,7 @@ class Page:
 
 def make_app(page: Page, settings: Settings) -> Flask:
     app = Flask(__name__)
-    app.jinja_env.filters |= words.filters(settings)
+    app.jinja_env.filters |= {**words.filters(settings), "size": pictures.size}
     app.before_request(partial(guard.admit, settings.web.password if settings.web else None))
     app.after_request(guard.protect)
     for kind in (HTTPException, UserError, FileNotFoundError):

@@ -4,9 +4,17 @@ from pathlib import Path
 
 from tcsn_yolo.data.alarms import StoredAlarm
 from tcsn_yolo.media.drawing import fit_within
-from tcsn_yolo.media.images import decode_reduced, read_bytes, read_image
+from tcsn_yolo.media.images import ImageError, decode_reduced, read_bytes, read_image, read_size
 from tcsn_yolo.service.picture import loop_picture
 from tcsn_yolo.service.sources.frames import to_jpeg
+
+
+def size(file: Path) -> tuple[int, int] | None:
+    """With it, a page keeps the picture's room, and no button moves as it loads."""
+    try:
+        return read_size(file)
+    except ImageError:
+        return None
 
 
 def reduced(file: Path, width: int) -> bytes:
