@@ -96,6 +96,86 @@ Models:
     Metrics:
       box AP: 50.6
       box AP50: 90.4
+- Name: tph_yolov5_l_30e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/tph_yolov5_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 30
+    Parameters: 45391260
+    FLOPs: 125912219648
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 36.1
+      box AP50: 80.2
+- Name: tph_yolov5pp_l_30e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/tph_yolov5pp_l.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 30
+    Parameters: 41518918
+    FLOPs: 107420647424
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 47.1
+      box AP50: 94.2
+- Name: detr_r50_30e_afm-v1
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/detr_r50.py
+  Metadata:
+    Training Data: afm-v1
+    Epochs: 30
+    Parameters: 41554758
+    FLOPs: 77248307200
+  Results:
+  - Task: Object Detection
+    Dataset: afm-v1
+    Metrics:
+      box AP: 44.1
+      box AP50: 83.1
+- Name: yolov8_l_30e_hpwren
+  In Collection: TCSN-YOLO
+  Config: configs/baselines/yolov8_l.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 30
+    Parameters: 43630595
+    FLOPs: 164807680000
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 0.5
+      box AP50: 1.9
+  - Task: Object Detection
+    Dataset: figlib-smokeynet
+    Metrics:
+      box AP: 0.3
+      box AP50: 1.0
+- Name: tcsn_yolo_l_30e_hpwren
+  In Collection: TCSN-YOLO
+  Config: configs/tcsn_yolo_l.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 30
+    Parameters: 44338051
+    FLOPs: 166012723200
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 1.2
+      box AP50: 5.3
+  - Task: Object Detection
+    Dataset: figlib-smokeynet
+    Metrics:
+      box AP: 0.6
+      box AP50: 3.0
 - Name: yolov8_n_15e_afm-v1
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_n.py
@@ -180,48 +260,6 @@ Models:
     Metrics:
       box AP: 42.5
       box AP50: 86.3
-- Name: tph_yolov5_l_30e_afm-v1
-  In Collection: TCSN-YOLO
-  Config: configs/baselines/tph_yolov5_l.py
-  Metadata:
-    Training Data: afm-v1
-    Epochs: 30
-    Parameters: 45391260
-    FLOPs: 125912219648
-  Results:
-  - Task: Object Detection
-    Dataset: afm-v1
-    Metrics:
-      box AP: 36.1
-      box AP50: 80.2
-- Name: tph_yolov5pp_l_30e_afm-v1
-  In Collection: TCSN-YOLO
-  Config: configs/baselines/tph_yolov5pp_l.py
-  Metadata:
-    Training Data: afm-v1
-    Epochs: 30
-    Parameters: 41518918
-    FLOPs: 107420647424
-  Results:
-  - Task: Object Detection
-    Dataset: afm-v1
-    Metrics:
-      box AP: 47.1
-      box AP50: 94.2
-- Name: detr_r50_30e_afm-v1
-  In Collection: TCSN-YOLO
-  Config: configs/baselines/detr_r50.py
-  Metadata:
-    Training Data: afm-v1
-    Epochs: 30
-    Parameters: 41554758
-    FLOPs: 77248307200
-  Results:
-  - Task: Object Detection
-    Dataset: afm-v1
-    Metrics:
-      box AP: 44.1
-      box AP50: 83.1
 - Name: tph_yolov5_n_15e_afm-v1
   In Collection: TCSN-YOLO
   Config: configs/baselines/tph_yolov5_n.py
@@ -250,44 +288,6 @@ Models:
     Metrics:
       box AP: 33.7
       box AP50: 83.1
-- Name: yolov8_l_30e_hpwren
-  In Collection: TCSN-YOLO
-  Config: configs/baselines/yolov8_l.py
-  Metadata:
-    Training Data: hpwren
-    Epochs: 30
-    Parameters: 43630595
-    FLOPs: 164807680000
-  Results:
-  - Task: Object Detection
-    Dataset: hpwren
-    Metrics:
-      box AP: 0.5
-      box AP50: 1.9
-  - Task: Object Detection
-    Dataset: figlib-smokeynet
-    Metrics:
-      box AP: 0.3
-      box AP50: 1.0
-- Name: tcsn_yolo_l_30e_hpwren
-  In Collection: TCSN-YOLO
-  Config: configs/tcsn_yolo_l.py
-  Metadata:
-    Training Data: hpwren
-    Epochs: 30
-    Parameters: 44338051
-    FLOPs: 166012723200
-  Results:
-  - Task: Object Detection
-    Dataset: hpwren
-    Metrics:
-      box AP: 1.2
-      box AP50: 5.3
-  - Task: Object Detection
-    Dataset: figlib-smokeynet
-    Metrics:
-      box AP: 0.6
-      box AP50: 3.0
 - Name: yolov8_n_15e_hpwren
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_n.py

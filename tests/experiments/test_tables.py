@@ -6,21 +6,23 @@ import pytest
 from scipy import stats
 from tools.make_results import ROOT, generated_files
 
-from tcsn_yolo.experiments import tables
-from tcsn_yolo.experiments.claims import judge_claims
+from tcsn_yolo.evaluation.report import NEAR_TWINS
+from tcsn_yolo.experiments import model_zoo, tables
+from tcsn_yolo.experiments.claims import by_setting, judge_claims
 from tcsn_yolo.experiments.noise import beyond_seed_noise
 from tcsn_yolo.experiments.suites import row
 
 
-def result(**ap50s):
+def result(data="set", seen_share=1, **ap50s):
     rows = [
         {
             "config": config,
             "label": row(config).label,
             "paper": row(config).paper and row(config).paper._asdict(),
-            "tested_on": "set",
+            "tested_on": data,
             "seeds": {
-                str(seed): {tables.AP50: value, "coco/bbox_mAP_s": -1} for seed, value in enumerate(values)
+                str(seed): {tables.AP50: value, "coco/bbox_mAP_s": -1, NEAR_TWINS: seen_share}
+                for seed, value in enumerate(values)
             },
             "parameters": 3_000_000,
             "gflops": 8.0,
@@ -28,7 +30,7 @@ def result(**ap50s):
         }
         for config, values in ap50s.items()
     ]
-    settings = {"size": "n", "epochs": 3, "trained_on": "set", "options": ["--image-size=320"]}
+    settings = {"size": "n", "epochs": 3, "trained_on": data, "options": ["--image-size=320"]}
     return {"suite": "ablation", **settings, "rows": rows}
 
 
@@ -52,8 +54,45 @@ def test_a_table_shows_mean_spread_the_paper_and_noise():
     assert "3 epochs on set, with --image-size=320" in text
     assert "+1.0, within seed noise" in text
     assert "-32.0, beyond seed noise" in text
-    verdicts = [claim.verdict for claim in judge_claims([made])]
-    assert verdicts[:5] == ["Holds", "Not shown", "Not measured", "Does not hold", "Not measured"]
+
+
+def verdicts(*results):
+    claims = judge_claims(by_setting(results))
+    return {claim.text: [verdict.words for verdict in claim.verdicts.values()] for claim in claims}
+
+
+def test_a_claim_needs_a_gap_beyond_noise_on_three_seeds_a_side():
+    rows = dict(
+        yolov8_trident_l=[0.90, 0.92, 0.94],
+        yolov8_cam_l=[0.81, 0.83, 0.85],
+        yolov8_softpool_l=[0.98, 0.99],
+        yolov8_nwd_l=[0.50, 0.52, 0.54],
+    )
+    assert verdicts(result(yolov8_l=[0.80, 0.82, 0.84], **rows)) == {
+        "Trident Fusion helps": ["holds"],
+        "CAM helps": ["not shown"],
+        "SoftPool helps": ["too few seeds"],
+        "NWD loss helps": ["fails"],
+    }
+    assert list(verdicts(result(yolov8_l=[0.80, 0.82], **rows)).values()) == [["too few seeds"]] * 4
+
+
+@pytest.mark.parametrize(
+    ("ap50s", "words"), [([0.85] * 3, "holds"), ([0.5] * 3, "fails"), ([0.85], "too few seeds")]
+)
+def test_new_cameras_are_set_against_views_that_training_saw(ap50s, words):
+    seen, unseen = result(tcsn_yolo_l=[0.9] * 3), result("cameras", 0, tcsn_yolo_l=ap50s)
+    assert verdicts(seen, unseen) == {"TCSN-YOLO keeps its accuracy on new cameras": [words]}
+    assert verdicts(unseen) == {}
+
+
+def test_a_shipped_model_has_a_row_with_its_weights():
+    metrics = {tables.AP: 0.2731, tables.AP50: 0.7084}
+    record = dict(config="tcsn_yolo_n_temporal", trained_on="a", tested_on="b", metrics=metrics)
+    model = model_zoo.shipped_model("smoke_n", record, ROOT)
+    assert (ROOT / model["Weights"]).is_file()
+    assert (ROOT / model["Config"]).is_file()
+    assert f"| 27.3 | 70.8 | [weights](../../{model['Weights']}) |" in model_zoo.results_table([model])
 
 
 def test_users_names_stay_text():
@@ -64,9 +103,6 @@ def test_users_names_stay_text():
     assert r"=1+1|a\_b\% &" in tables.to_latex(table)
 
 
-@pytest.mark.parametrize(
-    "path", ["docs/results.md", "projects/tcsn_yolo/metafile.yml", "projects/tcsn_yolo/README.md"]
-)
-def test_generated_pages_match_the_result_files(path):
-    expected = {str(name): text for name, text in generated_files().items()}[path]
-    assert (ROOT / path).read_text(encoding="utf-8") == expected, "run python tools/make_results.py"
+def test_generated_pages_match_the_result_files():
+    for path, expected in generated_files().items():
+        assert (ROOT / path).read_text(encoding="utf-8") == expected, "run python tools/make_results.py"

@@ -14,6 +14,8 @@ from tcsn_yolo.experiments.noise import beyond_seed_noise
 from tcsn_yolo.experiments.suites import BASELINE
 from tcsn_yolo.files import to_spreadsheet, write_text
 
+Result = dict[str, Any]
+"""A suite's result file."""
 Entry = dict[str, Any]
 """One of a result file's `rows`."""
 
@@ -69,7 +71,7 @@ def describe_difference(gap: float, beyond: bool | None) -> str:
     return f"{gap:+.1f}, {verdicts[beyond]}"
 
 
-def build_table(result: dict[str, Any]) -> Table:
+def build_table(result: Result) -> Table:
     entries, rows = result["rows"], []
     for entry in entries:
         paper = entry["paper"] or {}
@@ -77,7 +79,7 @@ def build_table(result: dict[str, Any]) -> Table:
         if result["suite"] == "generalisation":
             row |= {
                 "Tested on": entry["tested_on"],
-                "Near-twins %": Figure(figure(entry, NEAR_TWINS).mean, digits=0),
+                "Views seen in training, %": Figure(figure(entry, NEAR_TWINS).mean, digits=0),
             }
         row["Seeds"] = str(len(entry["seeds"]))
         row |= {name: figure(entry, key, paper.get(field)) for name, (key, field) in _METRICS.items()}
@@ -98,7 +100,7 @@ def build_table(result: dict[str, Any]) -> Table:
     return Table(
         rows,
         f"Size {result['size']}, {result['epochs']} epochs on {result['trained_on']}{options} ({hardware}). "
-        "Test part, mean ± standard deviation over seeds. "
+        "Test split, mean ± standard deviation over seeds. "
         "In brackets, the paper's figures, for size L on its own data.",
     )
 
@@ -111,9 +113,14 @@ def to_markdown(table: Table) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\|*_`<>\[\]&])", r"\\\1", " ".join(text.split()))
 
-    header, *rows = ([escape(cell) for cell in row] for row in _cells(table))
-    lines = ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)]
-    return "\n".join([*lines, "", escape(table.note), ""])
+    grid = markdown_grid([[escape(cell) for cell in row] for row in _cells(table)])
+    return f"{grid}\n\n{escape(table.note)}\n"
+
+
+def markdown_grid(rows: Sequence[Sequence[object]]) -> str:
+    """The first row is the heading. Cells are Markdown."""
+    heading, *body = ("| " + " | ".join(map(str, row)) + " |" for row in rows)
+    return "\n".join([heading, "|" + "---|" * len(rows[0]), *body])
 
 
 def to_latex(table: Table) -> str:

@@ -13,16 +13,20 @@ _LOWEST_SIMILARITY = 1e-3
 
 @TASK_UTILS.register_module()
 class SmallBoxAssigner(nn.Module):
-    """Assigns as MMYOLO's BatchTaskAlignedAssigner does, and is called like it, but also serves tiny boxes.
+    """MMYOLO's BatchTaskAlignedAssigner, remade so that it serves tiny boxes.
 
-    That class adds an epsilon which swamps a small box's alignment, misses boxes that lie between cell
-    centres, and makes the CPU wait for the GPU.
+    That class adds an epsilon which swamps a small box's alignment, misses
+    boxes that lie between cell centres, and makes the CPU wait for the GPU.
 
     Args:
-        topk: How many cells each box takes, ranked by score^alpha × similarity^beta.
-        min_side: A thinner box takes its candidate cells from a box grown to this many pixels.
-        nwd_share: How much of the similarity is NWD, from 0 to 1. The rest is CIoU.
-        nwd_constant: NWD's constant, in pixels.
+        num_classes: The width of the target scores.
+        topk: How many cells each box takes, ranked by score^alpha ×
+            similarity^beta.
+        min_side: A thinner box takes its candidate cells from a box grown to
+            this many input pixels.
+        nwd_share: How much of the similarity is NWD, from 0 to 1. The rest is
+            CIoU.
+        nwd_constant: NWD's constant, in input pixels.
     """
 
     def __init__(
@@ -57,12 +61,19 @@ class SmallBoxAssigner(nn.Module):
         boxes: Tensor,
         is_real: Tensor,
     ) -> dict[str, Tensor]:
-        """Returns each cell's target box (N, cells, 4) and target scores (N, cells, classes).
+        """Gives each cell its targets.
 
         Args:
-            predicted: Boxes (N, cells, 4) in pixels, with their `scores` (N, cells, classes).
-            priors: The cells' centres, in the first two columns.
-            boxes: Labelled boxes (N, boxes, 4), with `labels` and `is_real` (N, boxes, 1).
+            predicted: Boxes (N, cells, 4) in input pixels.
+            scores: Their scores (N, cells, classes), from 0 to 1.
+            priors: (cells, 2 or more), starting with each centre's x and y.
+            labels: Class numbers (N, boxes, 1).
+            boxes: Labelled boxes (N, boxes, 4) in input pixels.
+            is_real: (N, boxes, 1), which is 0 for padding.
+
+        Returns:
+            `assigned_bboxes` (N, cells, 4) and `assigned_scores`
+                (N, cells, classes).
         """
         if boxes.shape[1] == 0:
             return {

@@ -12,7 +12,10 @@ from .layers import CrossAttention, SoftPool2d
 
 @MODELS.register_module()
 class TCSNBackbone(YOLOv8CSPDarknet):
-    """Returns P2 to P5 (strides 4 to 32). Other arguments, and parameter names, are YOLOv8CSPDarknet's.
+    """From images (N, 3, H, W) to the four maps P2 to P5.
+
+    Each is (N, C, H / stride, W / stride), at strides of 4, 8, 16 and 32
+    pixels. Other arguments, and parameter names, are YOLOv8CSPDarknet's.
 
     Args:
         soft_sppf: Pool with SoftPool in the SPPF, in place of the maximum.

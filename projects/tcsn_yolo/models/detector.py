@@ -13,6 +13,8 @@ from .layers import DenseCSPLayer, FoldedConvModule
 
 
 class Size(NamedTuple):
+    """Factors of YOLOv8-L's depth and width, and P5's width before that."""
+
     depth: float
     width: float
     yolov8_p5_channels: int
@@ -27,9 +29,12 @@ SIZES = {
 
 
 class SizedYOLO(YOLODetector):
-    """A YOLODetector whose `size` (n, s, m or l) fills in the keys that its parts' configs leave out.
+    """A YOLODetector on images (N, C, H, W) that sizes its own parts.
 
-    `width_share` narrows every part by that factor.
+    Args:
+        size: n, s, m or l. It fills in the keys that the configs of
+            `backbone`, `neck` and `bbox_head` leave out.
+        width_share: Narrows every part by this factor.
     """
 
     def __init__(
@@ -72,7 +77,11 @@ class SizedYOLO(YOLODetector):
 
 @MODELS.register_module()
 class TCSNYOLO(SizedYOLO):
-    """TCSN-YOLO at one of YOLOv8's sizes. With the paper's four parts switched off, it is YOLOv8."""
+    """TCSN-YOLO at one of YOLOv8's sizes, with SizedYOLO's arguments.
+
+    It takes images (N, 3, H, W) whose sides are multiples of 32 pixels. With
+    the paper's four parts switched off, it is YOLOv8.
+    """
 
     def channels(self, size: Size) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         levels = [256, 512, size.yolov8_p5_channels]

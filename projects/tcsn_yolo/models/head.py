@@ -1,4 +1,4 @@
-"""YOLOv8's head, with its box loss taken in pixels and all box arithmetic in fp32."""
+"""YOLOv8's head, with its box loss in pixels and its boxes in fp32."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,11 +19,15 @@ from .voting import VOTERS, vote
 
 @MODELS.register_module()
 class TCSNHeadModule(YOLOv8HeadModule):
-    """Returns raw class logits and side logits for each level, in training and testing alike.
+    """YOLOv8HeadModule, but it returns raw logits in testing too.
+
+    Each level's map (N, C, H, W) gives class logits (N, classes, H, W) and
+    side logits (N, 4 × bins, H, W). A bin is one stride wide.
 
     Args:
-        initial_decay: How fast the logits of a side's distance bins fall at the start. At YOLOv8's 0,
-            every first guess is 15 strides wide and barely overlaps a small plume.
+        initial_decay: How much a side's logit falls from one bin to the next
+            at the start. At YOLOv8's 0, every first guess is 15 strides wide
+            and barely overlaps a small plume.
     """
 
     def __init__(self, *, initial_decay: float = 0.0, **kwargs: Any) -> None:
@@ -42,10 +46,15 @@ class TCSNHeadModule(YOLOv8HeadModule):
 
 @MODELS.register_module()
 class TCSNHead(YOLOv8Head):
-    """YOLOv8Head divides boxes by their stride before the box loss, which would multiply NWD's constant.
+    """From a map (N, C, H, W) for each level to losses or detections.
+
+    Boxes are x1, y1, x2, y2 in input pixels. YOLOv8Head, whose arguments it
+    takes, divides them by their stride before the box loss, which would
+    multiply NWD's constant.
 
     Args:
-        box_voting: Average overlapping boxes before NMS. Training is not affected.
+        box_voting: Average overlapping boxes before NMS. Training is not
+            affected.
     """
 
     def __init__(self, *, box_voting: bool = False, **kwargs: Any) -> None:
@@ -62,14 +71,16 @@ class TCSNHead(YOLOv8Head):
         rescale: bool = True,
         with_nms: bool = True,
     ) -> list[InstanceData]:
-        """Each image's `bboxes` (n, 4) in pixels, `scores` and `labels`, as YOLOv8Head's, but on the CPU.
+        """Each image's `bboxes` (n, 4), `scores` and `labels`, on the CPU.
 
-        Only the best `nms_pre` cells are decoded, and they leave a GPU in one copy for the whole batch.
+        They are YOLOv8Head's, but only the best `nms_pre` cells are decoded,
+        and those leave a GPU in one copy for the whole batch.
 
         Args:
-            cls_scores: A map (N, classes, H, W) for each level.
-            side_logits: A map (N, 4 × bins, H, W) for each level.
-            rescale: Give boxes in the original image's pixels, not the input's.
+            cls_scores: Logits (N, classes, H, W) for each level.
+            side_logits: Logits (N, 4 × bins, H, W) for each level.
+            rescale: Give boxes in the original image's pixels, not the
+                input's.
         """
         cfg = self.test_cfg if cfg is None else cfg
         with no_autocast(cls_scores[0]):
@@ -85,7 +96,10 @@ class TCSNHead(YOLOv8Head):
         ]
 
     def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """Every cell's box (N, cells, 4) and scores (N, cells, classes), in steps that can be exported."""
+        """Every cell's box (N, cells, 4) and scores (N, cells, classes).
+
+        These steps can be exported.
+        """
         cls_scores, side_logits = self(features)
         with no_autocast(cls_scores[0]):
             return self._decode(_flatten(cls_scores), _flatten(side_logits), self._priors(cls_scores))
@@ -107,11 +121,17 @@ class TCSNHead(YOLOv8Head):
         batch_img_metas: Sequence[dict[str, Any]],
         batch_gt_instances_ignore: Sequence[InstanceData] | None = None,
     ) -> dict[str, Tensor]:
+        """The class, box and distribution losses, summed over the batch.
+
+        The logits are as for `predict_by_feat`, and the labelled boxes are in
+        input pixels.
+        """
         with no_autocast(cls_scores[0]):
             priors = self._priors(cls_scores)
             labelled = gt_instances_preprocess(batch_gt_instances, len(batch_img_metas))
             losses = self._losses(_flatten(cls_scores), _flatten(side_logits), priors, labelled)
-        # YOLOv8 sums over the batch, which matters beside a fixed weight decay.
+        # YOLOv8 sums over the batch, which matters beside a fixed weight
+        # decay.
         return {name: loss * len(batch_img_metas) * get_world_size() for name, loss in losses.items()}
 
     def _losses(self, logits: Tensor, sides: Tensor, priors: Tensor, labelled: Tensor) -> dict[str, Tensor]:
@@ -131,7 +151,8 @@ class TCSNHead(YOLOv8Head):
         target_scores = assigned["assigned_scores"]
         total = target_scores.sum().clamp(min=1)
 
-        # Taking as many cells as can be positive, some with no weight, spares the GPU a wait for the count.
+        # Taking as many cells as can be positive, some with no weight, spares
+        # the GPU a wait for the count.
         most = min(boxes.shape[1] * self.assigner.topk, len(priors))
         weights, cells = target_scores.sum(-1).topk(most, dim=1)
         sides = sides.take_along_dim(cells[..., None], dim=1).flatten(0, 1)
@@ -152,7 +173,7 @@ class TCSNHead(YOLOv8Head):
         }
 
     def _boxes(self, sides: Tensor, priors: Tensor) -> Tensor:
-        """From logits (..., cells, 4 × bins) to x1, y1, x2, y2 in input pixels."""
+        """From logits (..., cells, 4 × bins) to boxes in input pixels."""
         bins = sides.reshape(*sides.shape[:-1], 4, self.head_module.reg_max)
         # ONNX Runtime would make a matrix product of this one for each cell.
         distances = (bins.softmax(-1) * self.head_module.proj).sum(-1) * priors[..., 2:3]

@@ -1,4 +1,7 @@
-"""Box losses. Boxes are (..., 4) tensors of x1, y1, x2, y2 in input pixels, and broadcast."""
+"""Box losses.
+
+Boxes are (..., 4) tensors of x1, y1, x2, y2 in input pixels, and broadcast.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -16,9 +19,10 @@ _SQUARED_DISTANCE_FLOOR = 1e-7
 
 
 def nwd(first: Tensor, second: Tensor, constant: float = NWD_CONSTANT) -> Tensor:
-    """The normalised Wasserstein distance, a similarity in (0, 1]: exp(−‖Qa − Qb‖ / constant).
+    """The normalised Wasserstein distance, a similarity in (0, 1].
 
-    Q is (cx, cy, w/2, h/2). Its squared difference equals half that of the corners.
+    It is exp(−‖Qa − Qb‖ / constant), where Q is (cx, cy, w/2, h/2). The
+    squared difference of Q equals half that of the corners.
     """
     squared_distance = (at_least_fp32(first) - at_least_fp32(second)).square().sum(-1) / 2
     return torch.exp(-torch.sqrt(squared_distance + _SQUARED_DISTANCE_FLOOR) / constant)
@@ -29,7 +33,12 @@ def ciou(first: Tensor, second: Tensor) -> Tensor:
 
 
 class SimilarityLoss(nn.Module, ABC):
-    """One minus a similarity, weighted and reduced as MMDetection's losses are."""
+    """One minus the similarity of boxes (..., 4), with a weight for each.
+
+    Args:
+        reduction: "mean", "sum" or "none", as in MMDetection's losses.
+        loss_weight: A factor on the result.
+    """
 
     def __init__(self, *, reduction: str = "mean", loss_weight: float = 1.0) -> None:
         super().__init__()
@@ -50,7 +59,12 @@ class SimilarityLoss(nn.Module, ABC):
 
 @MODELS.register_module()
 class NWDLoss(SimilarityLoss):
-    """The paper's box loss. `constant` is in pixels, so the head must pass pixels, as TCSNHead does."""
+    """The paper's loss on boxes (..., 4), with SimilarityLoss's arguments.
+
+    Args:
+        constant: The distance in pixels at which the similarity is 1 / e. So
+            the head must pass pixels, as TCSNHead does.
+    """
 
     def __init__(
         self, *, constant: float = NWD_CONSTANT, reduction: str = "mean", loss_weight: float = 1.0
@@ -60,11 +74,3 @@ class NWDLoss(SimilarityLoss):
 
     def similarity(self, pred: Tensor, target: Tensor) -> Tensor:
         return nwd(pred, target, self.constant)
-
-
-@MODELS.register_module()
-class CIoULoss(SimilarityLoss):
-    """YOLOv8's box loss, with NWDLoss's arguments, so that `type` alone switches between the two."""
-
-    def similarity(self, pred: Tensor, target: Tensor) -> Tensor:
-        return ciou(pred, target)

@@ -15,11 +15,14 @@ from .layers import TridentFusion
 
 @MODELS.register_module()
 class TCSNNeck(YOLOv8PAFPN):
-    """Takes P2 to P5 and returns strides 8, 16 and 32. Other arguments are YOLOv8PAFPN's.
+    """From P2 to P5 to three maps, at strides of 8, 16 and 32 pixels.
+
+    All are (N, C, H / stride, W / stride). Other arguments are YOLOv8PAFPN's.
 
     Args:
         in_channels: The widths of P2 to P5, before `widen_factor`.
-        trident_fusion: Feed P2 into the stride-8 merge. Without it this is YOLOv8PAFPN.
+        trident_fusion: Feed P2 into the stride-8 merge. Without it this is
+            YOLOv8PAFPN.
     """
 
     def __init__(self, *, in_channels: Sequence[int], trident_fusion: bool = True, **kwargs: Any) -> None:
@@ -57,7 +60,10 @@ class TCSNNeck(YOLOv8PAFPN):
         return tuple(outputs)
 
     def adapt_weights(self, weights: dict[str, Tensor], prefix: str) -> None:
-        """Gives YOLOv8's stride-8 merge zeros for P2's channels, so that it computes what it did before."""
+        """Pads YOLOv8's stride-8 merge with zeros for P2's channels.
+
+        It then computes what it did before.
+        """
         name = "top_down_layers.1.main_conv.conv.weight"
         weight = weights.get(prefix + name)
         if (

@@ -1,4 +1,4 @@
-"""Leaving mixed precision for the sums that need more than bf16's 8 bits."""
+"""Leaving mixed precision for sums that need more than bf16's 8 bits."""
 
 import torch
 from torch import Tensor
@@ -9,5 +9,5 @@ def at_least_fp32(tensor: Tensor) -> Tensor:
 
 
 def no_autocast(tensor: Tensor) -> torch.autocast:
-    """A context in which operators on the device of `tensor` keep their inputs' type."""
+    """A context in which that device's operators keep their inputs' type."""
     return torch.autocast(tensor.device.type, enabled=False)

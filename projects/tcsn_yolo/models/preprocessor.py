@@ -12,13 +12,16 @@ from torch import Tensor
 
 @MODELS.register_module()
 class FramePreprocessor(DetDataPreprocessor):
-    """Also takes training batches as a few stacked tensors, which cross to the GPU in two copies.
+    """DetDataPreprocessor, which also takes a batch as stacked tensors.
 
-    Such a batch has `inputs` (N, H, W, C) of uint8, `boxes` (all boxes, [label, x1, y1, x2, y2]),
-    `box_counts` and `metas`, each a list of N. Any other batch is DetDataPreprocessor's.
+    Such a batch crosses to a GPU in two copies. It has `inputs` (N, H, W, C)
+    of uint8 and `boxes` (all boxes, [label, x1, y1, x2, y2]) in input pixels.
+    Its `box_counts` and `metas` are lists of N. Either kind gives `inputs`
+    (N, C, H, W) of fp32.
 
     Args:
-        channels_last: Train in that layout, which is faster for narrow networks even in fp32.
+        channels_last: Lay stacked batches out so, which is faster for narrow
+            networks even in fp32.
     """
 
     mean: Tensor
@@ -28,7 +31,8 @@ class FramePreprocessor(DetDataPreprocessor):
         super().__init__(**kwargs)
         self.channels_last = channels_last
         if self._enable_normalize and len(self.mean.unique()) == len(self.std.unique()) == 1:
-            # In channels-last, torch takes ten times as long with a number for each channel.
+            # In channels-last, torch takes ten times as long with a number for
+            # each channel.
             self.mean, self.std = self.mean[:1], self.std[:1]
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""From one image's candidates to its detections, by the keys of MMYOLO's `test_cfg`."""
+"""From an image's candidates to its detections, by MMYOLO's `test_cfg`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Telling whether the steps are being recorded, for an export or a compiler."""
+"""Whether the steps are being recorded, for an export or a compiler."""
 
 import torch
 

@@ -6,7 +6,7 @@ from ..precision import at_least_fp32, no_autocast
 
 
 class _ZeroConv2d(nn.Conv2d):
-    """Starts at zero, also after MMYOLO's backbones reset all their convolutions."""
+    """Starts at zero, also after a backbone resets its convolutions."""
 
     def reset_parameters(self) -> None:
         for parameter in self.parameters():
@@ -14,10 +14,15 @@ class _ZeroConv2d(nn.Conv2d):
 
 
 class CrossAttention(nn.Module):
-    """Adds to each cell what it attends to in its row and, by a separate softmax, in its column.
+    """Attention along each row and each column of a map (N, C, H, W).
 
-    As in the paper there is no gate and no division by √d. The values start at zero, so a new module
-    is the identity and does not disturb pretrained weights.
+    Rows and columns have a softmax each, and both results are added to the
+    map. As in the paper there is no gate and no division by √d. The values
+    start at zero, so a new module is the identity and does not disturb
+    pretrained weights.
+
+    Args:
+        channels: C. Queries and keys have an eighth as many.
     """
 
     def __init__(self, channels: int) -> None:

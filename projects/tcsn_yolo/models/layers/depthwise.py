@@ -9,9 +9,10 @@ from torch.nn.grad import conv2d_weight
 
 
 class StridedDepthwise(nn.Conv2d):
-    """Such a convolution of maps (N, C, H, W). It has no bias, and pads by half its odd kernel.
+    """Such a convolution of maps (N, C, H, W).
 
-    In bf16, oneDNN's own gradient for the input takes ten times as long as this one.
+    It has no bias, and pads by half its odd kernel. In bf16, oneDNN's own
+    gradient for the input takes ten times as long as this one.
     """
 
     def forward(self, x: Tensor) -> Tensor:

@@ -11,7 +11,8 @@ from torch.nn.utils import fuse_conv_bn_weights
 from ..tracing import is_traced
 from .depthwise import StridedDepthwise
 
-# oneDNN, torch's library for x86, also takes in the activation and keeps weights in its own layout.
+# oneDNN, torch's library for x86, also takes in the activation and keeps
+# weights in its own layout.
 _IS_X86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _ONEDNN_TYPES = (torch.float32, torch.bfloat16) if torch.cpu._is_avx512_bf16_supported() else (torch.float32,)
 _ONEDNN_ACTIVATIONS: dict[type, str] = {nn.SiLU: "swish", nn.ReLU: "relu"}
@@ -19,24 +20,26 @@ _ONEDNN_ACTIVATIONS: dict[type, str] = {nn.SiLU: "swish", nn.ReLU: "relu"}
 
 class _Folded(NamedTuple):
     source: list[object]
-    """Differs once the parameters have been moved or changed in place, or the precision is another."""
+    """Differs once the precision or a parameter has changed."""
     weight: Tensor
     bias: Tensor
 
 
 class FoldedConvModule(ConvModule):
-    """A ConvModule on maps (N, C, H, W) that keeps a folded copy of its weights while it only infers.
+    """A ConvModule on maps (N, C, H, W) that infers from folded weights.
 
-    Its parameters are ConvModule's, and so are its steps in training and in a trace. In inference the
-    result is laid out channels-last. torch cannot tell of a write to a parameter's `.data`, so call
-    `eval()` after one, as MMEngine's loops do after EMAHook's.
+    The folded weights are a copy, and their results are laid out
+    channels-last. With gradients on, in training and in a trace, it takes
+    ConvModule's own steps. torch cannot tell of a write to a parameter's
+    `.data`, so call `eval()` after one, as MMEngine's loops do after
+    EMAHook's.
     """
 
     _folded: _Folded | None = None
 
     @staticmethod
-    def fits(module: nn.Module) -> bool:
-        """Whether the module is a plain convolution, batch norm, and SiLU or ReLU."""
+    def fits(module: Any) -> bool:
+        """Whether it is a plain convolution, batch norm, and SiLU or ReLU."""
         return (
             type(module) is ConvModule
             and module.order == ("conv", "norm", "act")
@@ -66,7 +69,8 @@ class FoldedConvModule(ConvModule):
             return self.activate(
                 conv2d(x, weight, bias, conv.stride, conv.padding, conv.dilation, conv.groups)
             )
-        # This operator and the one in `_fold` are those that torch.compile emits for a frozen model.
+        # This operator and the one in `_fold` are those that torch.compile
+        # emits for a frozen model.
         activation = _ONEDNN_ACTIVATIONS[type(self.activate)]
         return torch.ops.mkldnn._convolution_pointwise(
             x, weight, bias, conv.padding, conv.stride, conv.dilation, conv.groups, activation, [], ""
@@ -82,7 +86,8 @@ class FoldedConvModule(ConvModule):
             )
             weight = weight.to(x.dtype, memory_format=torch.channels_last)
             if x.is_cpu and _IS_X86 and x.dtype in _ONEDNN_TYPES:
-                # The shape only guides the choice of layout. Other shapes work too.
+                # The shape only guides the choice of layout. Other shapes work
+                # too.
                 weight = torch.ops.mkldnn._reorder_convolution_weight(
                     weight, conv.padding, conv.stride, conv.dilation, conv.groups, x.shape
                 )

@@ -1,7 +1,8 @@
 """Keeping narrow maps dense in memory on a CPU.
 
-A slice of a channels-last map is a short run of numbers for each cell. torch's CPU kernels take runs under
-64 numbers one by one, which costs ten times as much as copying the slice first.
+A slice of a channels-last map is a short run of numbers for each cell. torch's
+CPU kernels take runs under 64 numbers one by one, which costs up to ten times
+as much as copying the slice first.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ _VECTOR = 64
 
 
 class DenseCSPLayer(CSPLayerWithTwoConv):
-    """YOLOv8's C2f block on maps (N, C, H, W), with CSPLayerWithTwoConv's parameters and results."""
+    """YOLOv8's C2f on maps (N, C, H, W), with MMYOLO's weights and results."""
 
     def forward(self, x: Tensor) -> Tensor:
         kept, branch = self.main_conv(x).split((self.mid_channels, self.mid_channels), 1)

@@ -1,4 +1,4 @@
-"""SoftPool: the mean of a window, weighted by the softmax of its own values."""
+"""SoftPool: a window's mean, weighted by the softmax of its own values."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,18 +13,22 @@ from torch.nn.functional import conv2d, pad
 from ..precision import at_least_fp32, no_autocast
 from ..tracing import is_traced
 
-# A cell this far below its window's peak weighs under 1e-26. Stopping there keeps out inf * 0.
+# A cell this far below its window's peak weighs under 1e-26. Stopping there
+# keeps out inf * 0.
 _LOWEST_EXPONENT = -60.0
-# Within this range, one peak serves a whole map, and neither a weight nor its gradient leaves fp32.
+# Within this range, one peak serves a whole map, and neither a weight nor its
+# gradient leaves fp32.
 _NARROW_RANGE = 40.0
 
 
 class SoftPool2d(nn.Module):
-    """SoftPool at stride 1, per channel, on maps (N, C, H, W). Cells outside the map have no weight.
+    """SoftPool at stride 1, per channel, keeping a map's shape (N, C, H, W).
 
-    Exponents are taken from each window's own peak, so every finite input gives a finite result.
-    Rows are pooled first and then merged, which reads 2k cells for an output rather than k².
-    The axis being pooled is kept outermost, where a shifted copy is one block of memory.
+    Cells outside the map have no weight, and every finite input gives a finite
+    result.
+
+    Args:
+        kernel_size: The window's side in cells, which must be odd.
     """
 
     def __init__(self, kernel_size: int) -> None:
@@ -47,7 +51,7 @@ class SoftPool2d(nn.Module):
 
 
 def _pool_narrow(depths: Tensor, size: int) -> Tensor:
-    """The ratio of two window sums, which takes a fifth of the time."""
+    """The ratio of two window sums, which is faster than `_pool`."""
     weights, ones = depths.exp(), depths.new_ones(depths.shape[1], 1, size, size)
     with no_autocast(depths):
         moment, mass = (
@@ -57,7 +61,13 @@ def _pool_narrow(depths: Tensor, size: int) -> Tensor:
 
 
 def _pool(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
-    """From (W, H, N, C) to (H, W, N, C), and what the gradient needs."""
+    """From (W, H, N, C) to (H, W, N, C), and what the gradient needs.
+
+    Exponents are taken from each window's own peak. Rows are pooled first and
+    then merged, which reads 2k cells for an output rather than k². The axis
+    being pooled is kept outermost, where a shifted copy is one block of
+    memory.
+    """
     row_peak, row_depths = _below_peak(x, size)
     row_weights = [depth.exp() for depth in row_depths]
     masses = _shifted(reduce(torch.add, row_weights).transpose(0, 1), size, 0.0)
@@ -71,9 +81,10 @@ def _pool(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
 
 
 class _Pool(torch.autograd.Function):
-    """An output y moves with a cell x by x's share of the weight times 1 + x - y.
+    """The gradient of an output y by a cell x is x's share × (1 + x - y).
 
-    Summing that by columns and then rows takes a fifth of the steps that autograd would.
+    Summing that by columns and then rows takes a fifth of the steps that
+    autograd would.
     """
 
     @staticmethod
@@ -86,11 +97,13 @@ class _Pool(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        mass, mean, *rest = ctx.saved_tensors
-        depths, weights, row_depths, row_weights = (rest[n * ctx.size :][: ctx.size] for n in range(4))
+        size, (mass, mean, *rest) = ctx.size, ctx.saved_tensors
+        depths, weights, row_depths, row_weights = (
+            rest[start:][:size] for start in range(0, len(rest), size)
+        )
         slope = gradient.contiguous() / mass
         base = slope * (1 - mean)
-        row_slope = _spread(weights, [slope] * ctx.size).transpose(0, 1).contiguous()
+        row_slope = _spread(weights, [slope] * size).transpose(0, 1).contiguous()
         row_base = _spread(weights, (base.addcmul(slope, depth) for depth in depths)).transpose(0, 1)
         row_base = row_base.contiguous()
         return _spread(row_weights, (row_base.addcmul(row_slope, depth) for depth in row_depths)), None
@@ -105,7 +118,8 @@ def _below_peak(x: Tensor, size: int) -> tuple[Tensor, list[Tensor]]:
 
 def _shifted(x: Tensor, size: int, fill: float) -> list[Tensor]:
     padded = pad(x, (0, 0) * 3 + (size // 2, size // 2), value=fill)
-    return [padded[shift : shift - size + 1 or None] for shift in range(size)]
+    ends = [*range(1 - size, 0), None]
+    return [padded[start:end] for start, end in enumerate(ends)]
 
 
 def _dot(weights: Iterable[Tensor], values: Iterable[Tensor]) -> Tensor:
@@ -117,5 +131,5 @@ def _spread(weights: Sequence[Tensor], values: Iterable[Tensor]) -> Tensor:
     length, *rest = weights[0].shape
     total = weights[0].new_zeros(length + len(weights) - 1, *rest)
     for shift, (weight, value) in enumerate(zip(weights, values, strict=True)):
-        total[shift : shift + length].addcmul_(weight, value)
-    return total[len(weights) // 2 :][:length]
+        total.narrow(0, shift, length).addcmul_(weight, value)
+    return total.narrow(0, len(weights) // 2, length)

@@ -9,7 +9,14 @@ from .narrow_maps import concatenate
 
 
 class TridentFusion(nn.Module):
-    """Joins three scales at the middle one's resolution, as channels in the order deep, middle, shallow."""
+    """Joins three scales at the middle one's resolution.
+
+    `deep` (N, Cd, H / 2, W / 2), `middle` (N, Cm, H, W) and `shallow`
+    (N, Cs, 2H, 2W) give (N, Cd + Cm + Cs, H, W), in that order.
+
+    Args:
+        shallow_channels: Cs.
+    """
 
     def __init__(self, shallow_channels: int, *, norm_cfg: ConfigType, act_cfg: ConfigType) -> None:
         super().__init__()
