@@ -29,6 +29,7 @@ augmentations = [
 dataset = dict(
     type="YOLOv5CocoDataset", data_root=data_root, metainfo=metainfo, data_prefix=dict(img="images/")
 )
+testing = dict(dataset, test_mode=True, pipeline=[load, resize, pad, boxes, pack])
 
 train_dataloader = dict(
     batch_size=16,
@@ -46,13 +47,9 @@ val_dataloader = dict(
     batch_size=1,
     num_workers=2,
     sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(
-        dataset, ann_file="annotations/val.json", test_mode=True, pipeline=[load, resize, pad, boxes, pack]
-    ),
+    dataset=dict(testing, ann_file="annotations/val.json"),
 )
-test_dataloader = dict(
-    val_dataloader, dataset=dict(val_dataloader["dataset"], ann_file="annotations/test.json")
-)
+test_dataloader = dict(val_dataloader, dataset=dict(testing, ann_file="annotations/test.json"))
 val_evaluator = dict(type="mmdet.CocoMetric", ann_file=data_root + "annotations/val.json")
 test_evaluator = dict(type="mmdet.CocoMetric", ann_file=data_root + "annotations/test.json")
 
