@@ -40,7 +40,14 @@ setup(
     python_requires=">=3.10,<3.14",
     package_dir={"": "projects"},
     packages=find_packages("projects"),
-    package_data={"tcsn_yolo": ["weights/*", "preparation/published.csv.gz"]},
+    package_data={
+        "tcsn_yolo": [
+            "weights/*",
+            "preparation/published.csv.gz",
+            "service/web/templates/*",
+            "service/web/static/*",
+        ]
+    },
     install_requires=read_requirements("runtime.txt"),
     entry_points={"console_scripts": ["tcsn-yolo=tcsn_yolo.cli:main"]},
     cmdclass={"build_py": BuildWithConfigs},

@@ -35,9 +35,10 @@ train_dataloader = dict(
 )
 
 test_pipeline = [
-    dict(type="LoadFrame"),
+    dict(type="LoadImageFromFile"),
     dict(type="Letterbox", size=384),
-    _base_.test_dataloader.dataset.pipeline[-1],
+    *_base_.test_pipeline[-2:],
 ]
 val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+tta_pipeline = [*test_pipeline[:-1], _base_.tta_pipeline[-1]]

@@ -26,7 +26,8 @@ train_dataloader = dict(
         ]
     ),
 )
-val_dataloader, test_dataloader = (
-    dict(dataset=dict(pipeline=[dict(type="LoadFrame"), dict(type="Letterbox", size=320), pack]))
-    for pack in [_base_.test_dataloader.dataset.pipeline[-1]] * 2
-)
+
+test_pipeline = [dict(type="LoadImageFromFile"), dict(type="Letterbox", size=320), *_base_.test_pipeline[-2:]]
+val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+test_dataloader = val_dataloader
+tta_pipeline = [*test_pipeline[:-1], _base_.tta_pipeline[-1]]

@@ -22,9 +22,8 @@ def train(*args, **kwargs):
 
 def score(checkpoint, data, work_dir, *extra, config="tcsn_yolo_n"):
     """The exit status of `tcsn-yolo test`."""
-    return main(
-        [str(item) for item in ("test", config, checkpoint, "--data", data, "--work-dir", work_dir, *extra)]
-    )
+    model = [config, checkpoint] if config else [checkpoint]
+    return main([str(item) for item in ("test", *model, "--data", data, "--work-dir", work_dir, *extra)])
 
 
 def load(path):

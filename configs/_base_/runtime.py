@@ -1,5 +1,7 @@
 default_scope = "mmyolo"
 custom_imports = dict(imports=["tcsn_yolo.plugin"])
+# A child config's custom_imports replaces that list.
+__import__("tcsn_yolo.plugin")
 runner_type = "SmokeRunner"
 
 # "auto" is the fastest that the hardware has natively. Or "fp32", "bf16" or, on CUDA, "fp16".
@@ -18,4 +20,6 @@ default_hooks = dict(
     visualization=dict(type="mmdet.DetVisualizationHook"),
 )
 env_cfg = dict(cudnn_benchmark=False, mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0))
-visualizer = dict(type="mmdet.DetLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])
+visualizer = dict(
+    type="mmdet.DetLocalVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")]
+)

@@ -4,13 +4,14 @@ Importing the package is instant and loads no torch. `tcsn_yolo.load()` opens a 
 registers the package with MMYOLO.
 """
 
-from tcsn_yolo.compat import mmcv_extension
+from tcsn_yolo.compat import after_import, mmcv_extension
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tcsn_yolo.api import load as load
 
 mmcv_extension.install()
+after_import.install()
 
 
 def __getattr__(name: str) -> object:

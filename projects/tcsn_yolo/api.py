@@ -19,23 +19,22 @@ def load(
     sizes: Sequence[int] = (),
     thorough: bool = False,
 ) -> Detector:
-    """Opens the shipped model by its name, an export, or a checkpoint with its `config`.
+    """Opens a shipped model by its name, an export, or a checkpoint.
 
     Args:
+        config: For a checkpoint that does not carry its own, or whose model has parts of yours.
         engine: "onnxruntime", "openvino" or "openvino-bf16", for an export. The rest are Detector's.
     """
-    path = shipped.EXPORT if model == shipped.NAME else Path(model)
+    path = shipped.MODELS[str(model)].export if model in shipped.MODELS else Path(model)
     if is_export(path):
         return Detector(*open_export(path, engine), min_score=min_score, sizes=sizes, thorough=thorough)
     if not path.exists():
-        raise UserError(f"There is no model {model}. Give a file, or {shipped.NAME}.")
-    if config is None:
-        raise UserError(f"{model} is not an export (.onnx or OpenVINO). A checkpoint needs its --config.")
-    from tcsn_yolo.engine.config import load_config
+        raise UserError(f"There is no model {model}. Give a file, {' or '.join(shipped.MODELS)}.")
+    from tcsn_yolo.engine.carried import config_for
     from tcsn_yolo.engine.torch_engine import TorchEngine
     from tcsn_yolo.export.graph import Graph
 
-    cfg = load_config(Path(config))
+    cfg = config_for(path, Path(config) if config else None)
     graph = Graph(cfg, path)
-    run = TorchEngine(graph, cfg.get("precision", "auto"))
+    run = TorchEngine(graph, cfg.get("precision", "fp32"))
     return Detector(graph.info, run, min_score=min_score, sizes=sizes, thorough=thorough)

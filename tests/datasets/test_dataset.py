@@ -35,7 +35,7 @@ def test_every_image_draws_afresh_in_every_epoch():
     sampler, seeds = SeededSampler(range(50), seed=0), set()
     for epoch in range(4):
         sampler.set_epoch(epoch)
-        assert sorted(index.position for index in sampler) == list(range(50))
+        assert sorted(sampler) == list(range(50))
         seeds |= {index.seed for index in sampler}
     assert len(seeds) == 200
 

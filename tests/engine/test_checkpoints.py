@@ -100,7 +100,7 @@ def test_a_stored_config_is_never_run(trained, tiny_set, tmp_path):
         (lambda path: path.write_bytes(b""), "truncated"),
         (lambda path: path.write_text("<html>Not found</html>"), "not a PyTorch checkpoint"),
         (lambda path: torch.save([1, 2], path), "no model weights"),
-        (lambda path: torch.save({**load(path), "meta": {"tcsn_yolo_format": 2}}, path), "newer tcsn-yolo"),
+        (lambda path: torch.save({**load(path), "meta": {"tcsn_yolo_format": 3}}, path), "newer tcsn-yolo"),
         (Path.unlink, "does not exist"),
     ],
 )

@@ -37,7 +37,7 @@ def test_a_run_leaves_its_checkpoints_config_and_curves(trained, tiny_set):
         "curves.png",
         "tcsn_yolo_n.py",
     }
-    assert load(trained / "best.pth")["meta"]["tcsn_yolo_format"] == 1
+    assert load(trained / "best.pth")["meta"]["tcsn_yolo_format"] == 2
     resolved = Config.fromfile(trained / "tcsn_yolo_n.py")
     assert (resolved.train_cfg.max_epochs, resolved.val_dataloader.dataset.data_root) == (2, str(tiny_set))
     # Images without smoke count too.
@@ -231,7 +231,8 @@ def test_bf16_and_channels_last_are_used_where_native(tiny_set, tmp_path, monkey
     monkeypatch.setattr(TCSNHead, "forward", watch)
     assert train(tiny_set, tmp_path) == 0
     # 96 × 64 frames stay 12 × 8 cells: no padding to a square.
-    assert seen == {(training, dtype, not native, (8, 12)) for training in (True, False)}
+    # Folded convolutions infer in channels-last at any precision.
+    assert seen == {(training, dtype, training and not native, (8, 12)) for training in (True, False)}
 
 
 def test_a_time_limit_ends_the_run_with_a_best_checkpoint(tiny_set, tmp_path):

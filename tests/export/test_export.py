@@ -78,18 +78,21 @@ def test_int8_for_openvino_is_smaller_and_can_be_scored(sequence_set, tmp_path):
     assert read_json(tmp_path / "test/metrics.json")["operator/fires"] == 1
 
 
-def test_the_shipped_export_is_the_shipped_checkpoint(monkeypatch):
+@pytest.mark.parametrize(("name", "leeway"), [("smoke_n", 1), ("tcsn_n", 20)])
+def test_a_shipped_export_is_its_shipped_checkpoint(monkeypatch, name, leeway):
     monkeypatch.setattr("tcsn_yolo.engine.hardware.choose_dtype", lambda _: torch.float32)
+    model = shipped.MODELS[name]
+    assert model.checkpoint.stat().st_size + model.export.stat().st_size <= 15e6
     exported, trained = (
-        tcsn_yolo.load(*source, min_score=0).camera() for source in ([], [shipped.CHECKPOINT, shipped.CONFIG])
+        tcsn_yolo.load(*source, min_score=0).camera() for source in ([name], [model.checkpoint, model.config])
     )
     assert exported.detector.info == trained.detector.info
     assert "CC BY-NC-SA 4.0" in exported.detector.info.licence
     for moment, patch in enumerate([None, None, (200, 300, 260, 340)]):
         frame = view(0, moment, patch, size=(640, 480), colour=(180, 180, 180))
         first, second = (camera(frame, 60 * moment).best(1) for camera in (exported, trained))
-        np.testing.assert_allclose(first.boxes, second.boxes, atol=0.1)
-        np.testing.assert_allclose(first.scores, second.scores, atol=1e-4)
+        np.testing.assert_allclose(first.boxes, second.boxes, atol=0.1 * leeway)
+        np.testing.assert_allclose(first.scores, second.scores, atol=1e-4 * leeway)
 
 
 @pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])

@@ -7,8 +7,7 @@ from tcsn_yolo.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_config(parser)
-    parser.add_argument("checkpoint")
+    options.add_checkpoint(parser, "a checkpoint")
     parser.add_argument("--out", type=Path, metavar="PATH", help="default: beside the checkpoint")
     parser.add_argument("--format", choices=["onnx", "openvino"], default="onnx")
     parser.add_argument("--int8", action="store_true", help="quantise, calibrated on the train part")
@@ -29,13 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tcsn_yolo.engine.config import load_config
+    from tcsn_yolo.engine.carried import config_for
     from tcsn_yolo.export.exporting import export
 
     as_openvino, source = args.format == "openvino", Path(args.checkpoint.partition("?")[0])
     name = source.stem + "_int8" * args.int8 + ("_openvino" if as_openvino else ".onnx")
     export(
-        load_config(args.config, args.cfg_options),
+        config_for(args.checkpoint, args.config, args.cfg_options),
         args.checkpoint,
         args.out or (source.with_name(name) if source.is_file() else Path(name)),
         data=args.data,

@@ -61,9 +61,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         default=shipped.NAME,
-        help=f"an export or a checkpoint (default: {shipped.NAME}, the shipped model)",
+        help=f"an export, a checkpoint, or the shipped {' or '.join(shipped.MODELS)} (default: %(default)s)",
     )
-    parser.add_argument("--config", help="the config of a checkpoint")
+    parser.add_argument("--config", help="for a checkpoint that does not carry its own")
     parser.add_argument(
         "--engine", help="onnxruntime, openvino or openvino-bf16 (default: the first installed)"
     )
@@ -98,6 +98,14 @@ def add_threshold(parser: argparse.ArgumentParser) -> None:
 
 def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", help="a config file, or the name of a shipped one, such as tcsn_yolo_n")
+    add_cfg_options(parser)
+
+
+def add_checkpoint(parser: argparse.ArgumentParser, kinds: str) -> None:
+    parser.add_argument(
+        "config", nargs="?", help="a file or a shipped config (default: the checkpoint's own)"
+    )
+    parser.add_argument("checkpoint", help=f"{kinds}, or a shipped model: {' or '.join(shipped.MODELS)}")
     add_cfg_options(parser)
 
 
@@ -149,11 +157,10 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
 
 
-def configure_run(args: argparse.Namespace) -> "Config":
-    """The config of `add_config`, with `add_run_options` applied."""
-    from tcsn_yolo.engine.config import load_config, set_data
+def configure_run(cfg: "Config", args: argparse.Namespace) -> "Config":
+    """Applies `add_run_options`."""
+    from tcsn_yolo.engine.config import set_data
 
-    cfg = load_config(args.config, args.cfg_options)
     cfg.launcher = args.launcher
     if args.data:
         set_data(cfg, args.data)
@@ -161,6 +168,6 @@ def configure_run(args: argparse.Namespace) -> "Config":
         cfg.work_dir = str(args.work_dir)
     if args.seed is not None:
         cfg.merge_from_dict({"randomness.seed": args.seed})
-    if args.amp and cfg.get("precision") == "fp32":
+    if args.amp and cfg.get("precision", "fp32") == "fp32":
         cfg.precision = "auto"
     return cfg

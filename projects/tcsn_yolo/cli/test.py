@@ -10,16 +10,20 @@ from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference import shipped
 
 if TYPE_CHECKING:
+    from mmengine import Config
+
     from tcsn_yolo.evaluation.report import TestReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_config(parser)
-    parser.add_argument("checkpoint", nargs="?", help="an export needs no config, and may take its place")
+    options.add_checkpoint(parser, "a checkpoint, an export")
     options.add_run_options(parser)
     options.add_batch_shape(parser)
-    parser.add_argument("--split", choices=SPLITS, help="the part to test on (default: test)")
+    parser.add_argument("--split", choices=SPLITS, help="the split to test on (default: test)")
     parser.add_argument("--no-history", action="store_true", help="treat every frame as a still image")
+    parser.add_argument(
+        "--tta", action="store_true", help="merge the boxes of each image and its mirror image"
+    )
     parser.add_argument("--show-dir", type=Path, metavar="DIR", help="draw every image into this folder")
     parser.add_argument("--out", type=Path, metavar="FILE.pkl", help="save predictions in MMDetection's form")
 
@@ -27,28 +31,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tcsn_yolo.inference.engines import is_export
 
-    if is_export(Path(args.checkpoint or args.config)) or (
-        not args.checkpoint and args.config == shipped.NAME
-    ):
-        report: TestReport | None = _test_export(args, args.checkpoint or args.config)
-    elif args.checkpoint:
-        report = _test_checkpoint(args)
+    # Only a checkpoint can be augmented, and a shipped model has both forms.
+    is_shipped_export = args.checkpoint in shipped.MODELS and not (args.config or args.tta)
+    if is_shipped_export or is_export(Path(args.checkpoint)):
+        report: TestReport | None = _test_export(args, args.checkpoint)
     else:
-        raise UserError("Give a config and its checkpoint, or an export.")
+        report = _test_checkpoint(args)
     if report:
         report.show()
         if args.show_dir:
             report.save_pictures(args.show_dir)
 
 
-def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
-    from tcsn_yolo.engine.testing import test
+def _configure(args: argparse.Namespace) -> "Config":
+    from tcsn_yolo.engine.carried import config_for
 
-    cfg = options.configure_run(args)
+    return options.configure_run(config_for(args.checkpoint, args.config, args.cfg_options), args)
+
+
+def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
+    from tcsn_yolo.engine.config import datasets, is_prepared
+    from tcsn_yolo.engine.testing import has_report, test
+
+    cfg = _configure(args)
+    if args.show_dir and not has_report(cfg):
+        raise UserError("--show-dir needs a prepared set and SmokeMetric. MMYOLO's own test.py draws any.")
     if args.batch_size:
         cfg.test_dataloader.batch_size = args.batch_size
     if args.split:
-        cfg.test_dataloader.dataset.split = args.split
+        if not is_prepared(dataset := datasets(cfg)[-1]):
+            raise UserError(f"--split needs a prepared set, which {dataset.type} does not read.")
+        dataset.split = args.split
     return test(
         cfg,
         args.checkpoint,
@@ -56,6 +69,7 @@ def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
         image_size=args.image_size,
         out=args.out,
         history=not args.no_history,
+        tta=args.tta,
     )
 
 
@@ -64,13 +78,13 @@ def _test_export(args: argparse.Namespace, model: str) -> "TestReport":
     from tcsn_yolo.evaluation.places import TEST_FILES, results_folder
     from tcsn_yolo.evaluation.scoring import score_detector
 
-    if args.out or args.launcher != "none":
+    if args.out or args.tta or args.launcher != "none":
         raise UserError(
-            "--out and --launcher are for checkpoints. An export's results are in predictions.json."
+            "--out, --tta and --launcher are for checkpoints. An export's results are in predictions.json."
         )
     root, split = args.data or options.DEFAULT_DATA, "test"
-    if args.checkpoint:
-        dataset = options.configure_run(args).test_dataloader.dataset
+    if args.config:
+        dataset = _configure(args).test_dataloader.dataset
         root, split = Path(dataset.data_root), dataset.split
     prepared, split, history = PreparedSet(root), args.split or split, not args.no_history
     folder = results_folder(args.work_dir, TEST_FILES, Path(model), prepared, split, history)

@@ -25,14 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tcsn_yolo.engine.config import load_config
     from tcsn_yolo.engine.stills import use_stills
-    from tcsn_yolo.engine.training import train
+    from tcsn_yolo.engine.training import include_val, train
 
-    cfg = options.configure_run(args)
+    cfg = options.configure_run(load_config(args.config, args.cfg_options), args)
     options.apply_recipe(cfg, args)
     if args.with_val:
-        cfg.train_dataloader.dataset.more_splits = ["val"]
-        cfg.train_cfg.val_interval = cfg.train_cfg.max_epochs
+        include_val(cfg)
     if args.no_history:
         use_stills(cfg)
     if args.resume:

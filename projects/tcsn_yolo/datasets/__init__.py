@@ -7,7 +7,13 @@ from tcsn_yolo.datasets.pasting import PasteSmoke
 from tcsn_yolo.datasets.samplers import SameSizeBatchSampler, SeededSampler
 from tcsn_yolo.datasets.scenes import ForgetHistory, KeepColours, RandomView, Recolour, RoundPlanes
 from tcsn_yolo.datasets.sequences import AddHistory, LoadPlanes, PlumeDataset, SequenceDataset
-from tcsn_yolo.datasets.transforms import Letterbox, LoadBoxes, LoadFrame, PaperAugmentation
+from tcsn_yolo.datasets.transforms import (
+    Letterbox,
+    LoadBoxes,
+    LoadFrame,
+    Mirror,
+    PaperAugmentation,
+)
 
 __all__ = [
     "AddHistory",
@@ -18,6 +24,7 @@ __all__ = [
     "LoadBoxes",
     "LoadFrame",
     "LoadPlanes",
+    "Mirror",
     "PaperAugmentation",
     "PasteSmoke",
     "PlumeDataset",

@@ -11,12 +11,15 @@ from mmyolo.registry import DATASETS
 
 from tcsn_yolo.data.frames import frames_of
 from tcsn_yolo.data.prepared import UNLISTED, LabelledImage, PreparedSet
+from tcsn_yolo.datasets.pipelines import complete
 from tcsn_yolo.datasets.samplers import SeededIndex
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.images import read_image, read_size
 from tcsn_yolo.workers import map_files
 
 _PROBLEMS_SHOWN = 10
+# That lets workers share the list, but starts with half a second of garbage collection.
+_WORTH_SERIALISING = 1000
 
 
 @DATASETS.register_module()
@@ -24,6 +27,7 @@ class SmokeDataset(BaseDataset):
     """Every image of one part, with or without boxes. Other arguments are BaseDataset's.
 
     Labels are matched to `metainfo['classes']` by name; without that, the classes are the part's own.
+    A pipeline that does not pack its samples gets PackFrame as its last step.
 
     Args:
         more_splits: Further parts to take in, as `val` for a final model.
@@ -47,6 +51,7 @@ class SmokeDataset(BaseDataset):
         self.splits = (split, *more_splits)
         self.unlisted = unlisted
         super().__init__(data_root=data_root, **kwargs)
+        self.pipeline.transforms = complete(self.pipeline.transforms, not self.test_mode)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         images = [image for split in self.splits for image in self._read(split)]
@@ -58,6 +63,7 @@ class SmokeDataset(BaseDataset):
                 for frame in frames_of(self.prepared, *self.splits)
                 if frame.label in self.unlisted and frame.file not in listed
             ]
+        self.serialize_data: bool = self.serialize_data and len(numbered) >= _WORTH_SERIALISING
         labels = {name: number for number, name in enumerate(self._metainfo["classes"])}
         return [self._describe(number, image, labels) for number, image in numbered]
 
@@ -81,13 +87,20 @@ class SmokeDataset(BaseDataset):
             ],
         }
 
-    def __getitem__(self, index: int | SeededIndex) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> dict[str, Any]:
         if isinstance(index, SeededIndex):
             # OpenMMLab's transforms draw from the global generators.
             np.random.seed(index.seed)
             random.seed(index.seed)
-            index = index.position
-        return super().__getitem__(index)
+        return super().__getitem__(int(index))
+
+    def prepare_data(self, index: int) -> Any:
+        # Mosaic and its like draw further images from `dataset`.
+        return self.pipeline({**self.get_data_info(index), "dataset": self})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SmokeDataset":
+        """Wrappers and tools copy whole samples, which refer to their data set."""
+        return self
 
     def check_images(self) -> None:
         """Decodes every image now, so that a bad one cannot stop a run hours later."""

@@ -45,6 +45,7 @@ class PasteSmoke(BaseTransform):
                 number = results["dataset"].metainfo["classes"].index(label)
                 results["gt_bboxes"] = floats(np.vstack([results["gt_bboxes"], box]))
                 results["gt_bboxes_labels"] = np.append(results["gt_bboxes_labels"], number)
+                results["gt_ignore_flags"] = np.append(results["gt_ignore_flags"], False)
         return results
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from mmengine.dataset import DefaultSampler
@@ -10,11 +9,16 @@ from mmyolo.registry import DATA_SAMPLERS
 from torch.utils.data import BatchSampler, Sampler
 
 
-class SeededIndex(NamedTuple):
-    position: int
+class SeededIndex(int):
+    """An index to any data set. Ours also read its `seed`, and its `turn`: how many came before it."""
+
     seed: int
-    turn: int = 0
-    """How many images came before it in this epoch."""
+    turn: int
+
+    def __new__(cls, position: int, seed: int = 0, turn: int = 0) -> "SeededIndex":
+        index = super().__new__(cls, position)
+        index.seed, index.turn = seed, turn
+        return index
 
 
 def derive_seed(*numbers: int) -> int:
@@ -38,9 +42,9 @@ class SameSizeBatchSampler(Sampler[list[int]]):
     """Batches in order, cut wherever the image size changes, so that none is padded for another's sake."""
 
     def __init__(self, sampler: DefaultSampler, batch_size: int) -> None:
-        def size(index: int) -> tuple[int, int]:
+        def size(index: int) -> tuple[int | None, int | None]:
             info = sampler.dataset.get_data_info(index)
-            return info["width"], info["height"]
+            return info.get("width"), info.get("height")
 
         self.batches = [
             batch

@@ -57,7 +57,7 @@ class SequenceDataset(SmokeDataset):
         # Made now, so that the loader's workers share them.
         _ = self.planes
 
-    def __getitem__(self, index: int | SeededIndex) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> dict[str, Any]:
         self._turn = index.turn if isinstance(index, SeededIndex) else 0
         return super().__getitem__(index)
 

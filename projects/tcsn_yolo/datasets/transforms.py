@@ -1,12 +1,15 @@
 """Pipeline steps. They use MMDetection's keys, with `gt_bboxes` an array (boxes, 4) of x1, y1, x2, y2."""
 
+import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
+from mmdet.structures.bbox import HorizontalBoxes
 from mmyolo.registry import TRANSFORMS
 from numpy.typing import NDArray
 
@@ -15,6 +18,19 @@ from tcsn_yolo.inference.letterbox import GREY, letterbox
 from tcsn_yolo.media.images import read_image
 
 Results = dict[str, Any]
+
+
+def _on_box_arrays(transform: Callable[[Any, Results], Results]) -> Callable[[Any, Results], Results]:
+    """Lets a step follow the stock LoadAnnotations, whose boxes are a type of MMDetection's."""
+
+    @functools.wraps(transform)
+    def converting(self: Any, results: Results) -> Results:
+        if not isinstance(boxes := results.get("gt_bboxes"), HorizontalBoxes):
+            return transform(self, results)
+        results = transform(self, {**results, "gt_bboxes": boxes.numpy()})
+        return {**results, "gt_bboxes": HorizontalBoxes(results["gt_bboxes"])}
+
+    return converting
 
 
 @TRANSFORMS.register_module()
@@ -32,7 +48,7 @@ class LoadBoxes(BaseTransform):
     """Loads the boxes to train on. Crowd regions are painted grey, or they would be taught as clear."""
 
     def transform(self, results: Results) -> Results:
-        height, width = results["img_shape"]
+        height, width = results["img_shape"][:2]
         instances = results["instances"]
         listed = np.array([instance["bbox"] for instance in instances], np.float32).reshape(-1, 4)
         boxes = _clip(listed, width, height)
@@ -45,6 +61,7 @@ class LoadBoxes(BaseTransform):
                     hidden[y1:y2, x1:x2] = hide
             results["img"][hidden] = GREY
         results["gt_bboxes"], results["gt_bboxes_labels"] = boxes[~crowd], labels[~crowd]
+        results["gt_ignore_flags"] = crowd[~crowd]
         return results
 
 
@@ -55,6 +72,7 @@ class Letterbox(BaseTransform):
     def __init__(self, size: int) -> None:
         self.size = size
 
+    @_on_box_arrays
     def transform(self, results: Results) -> Results:
         results["img"], results["img_shape"], results["scale_factor"] = letterbox(results["img"], self.size)
         if "gt_bboxes" in results:
@@ -93,10 +111,11 @@ class PaperAugmentation(BaseTransform):
         self.translation = translation
         self.min_visible = min_visible
 
+    @_on_box_arrays
     def transform(self, results: Results) -> Results:
         mirror, rotate, scale, brighten, translate = np.random.random(5) < self.probability
         angle, gain, shift_x, shift_y = np.random.uniform(-1, 1, 4)
-        height, width = results["img_shape"]
+        height, width = results["img_shape"] = results["img_shape"][:2]
         if brighten:
             content = results["img"][:height, :width]
             content[:] = cv2.convertScaleAbs(content, alpha=1 + gain * self.brightness)
@@ -123,12 +142,29 @@ class PaperAugmentation(BaseTransform):
         keep_visible(results, moved, self.min_visible)
 
 
+@TRANSFORMS.register_module()
+class Mirror(BaseTransform):
+    """For TestTimeAug. Unlike RandomFlip, it leaves Letterbox's padding on the right."""
+
+    def __init__(self, *, flip: bool) -> None:
+        self.flip = flip
+
+    def transform(self, results: Results) -> Results:
+        if self.flip:
+            height, width = results["img_shape"]
+            content = results["img"][:height, :width]
+            content[:] = content[:, ::-1]
+        return {**results, "flip": self.flip, "flip_direction": "horizontal"}
+
+
 def keep_visible(results: Results, moved: NDArray[np.float32], share: float) -> None:
     """Replaces the boxes by `moved`, clipped, and drops those with less than `share` of their area left."""
     height, width = results["img_shape"]
     visible = _clip(moved, width, height)
     keep = areas(visible) > share * areas(moved)
-    results["gt_bboxes"], results["gt_bboxes_labels"] = visible[keep], results["gt_bboxes_labels"][keep]
+    results["gt_bboxes"] = visible[keep]
+    for key in results.keys() & {"gt_bboxes_labels", "gt_ignore_flags"}:
+        results[key] = results[key][keep]
 
 
 def _clip(boxes: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:

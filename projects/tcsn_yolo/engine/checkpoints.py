@@ -18,10 +18,12 @@ from tcsn_yolo.files import atomic_path
 from tcsn_yolo.inference import shipped
 from tcsn_yolo.preparation.downloads import save
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BEST = "best.pth"
 SECOND_LOOK = "second_look"
 """The key in `meta` of its weights, as plain numbers."""
+CARRIED = "plain_config"
+"""The key in `meta` of the config. MMEngine would execute one named cfg or config."""
 _HUB = "hf://"
 
 Checkpoint = dict[str, Any]
@@ -73,7 +75,7 @@ def _load(source: str) -> Any:
             return _load(str(path))
     if source.startswith(_HUB):
         source = _download(source, lambda: hf_hub_download(source.removeprefix(_HUB), "model.safetensors"))
-    path = shipped.CHECKPOINT if source == shipped.NAME else Path(source).expanduser()
+    path = shipped.MODELS[source].checkpoint if source in shipped.MODELS else Path(source).expanduser()
     if not path.is_file():
         raise UserError(f"The checkpoint {source} does not exist.")
     if path.suffix == ".safetensors":
@@ -82,7 +84,7 @@ def _load(source: str) -> Any:
 
 
 def read_checkpoint(source: str | Path) -> Checkpoint:
-    """Reads a file, smoke_n, an http(s) address or hf://OWNER/MODEL: `state_dict` and a code-free `meta`."""
+    """Reads a file, a shipped model, http(s):// or hf://OWNER/MODEL: `state_dict` and a code-free `meta`."""
     try:
         with torch.serialization.safe_globals([(_Skipped, name) for name in _LOG_TYPES]):
             content = _load(str(source))
@@ -106,7 +108,7 @@ def read_checkpoint(source: str | Path) -> Checkpoint:
 
 
 def checkpoint_classes(checkpoint: Checkpoint) -> tuple[str, ...] | None:
-    classes = checkpoint["meta"].get("dataset_meta", {}).get("classes")
+    classes = checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes")
     return None if classes is None else tuple(classes)
 
 

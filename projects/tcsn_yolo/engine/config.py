@@ -6,16 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mmengine import Config, DictAction
+import numpy as np
+from mmengine import Config, DefaultScope, DictAction
+from mmyolo.registry import DATASETS
 
+from tcsn_yolo.compat.inheritance import CONFIG_DIR
+from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.evaluation.coco import SCORE_THRESHOLD
 from tcsn_yolo.inference.letterbox import check_size
 from tcsn_yolo.passwords import hide_passwords
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the configs; a checkout has them at its top level.
-CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+_PLUGIN = "tcsn_yolo.plugin"
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -29,7 +32,20 @@ def load_config(name: str | Path, options: Sequence[str] = ()) -> Config:
         raise UserError(f"There is no config {name}. Give a file, or one of: {', '.join(shipped_configs())}.")
     if path.suffix != ".py":
         raise UserError(f"{path} is not a config: those end in .py.")
-    cfg = Config.fromfile(path)
+    return apply_options(self_contained(Config.fromfile(path)), options)
+
+
+def self_contained(cfg: Config) -> Config:
+    """A copy that works once it is saved: its parts are named by text, and it imports our plugin."""
+    content = copy.deepcopy(cfg.to_dict())
+    custom = content.get("custom_imports") or {}
+    imports = custom.get("imports", [])
+    imports = [imports] if isinstance(imports, str) else imports
+    content["custom_imports"] = {**custom, "imports": list(dict.fromkeys([_PLUGIN, *imports]))}
+    return Config(content, filename=cfg.filename, cfg_text=cfg.text)
+
+
+def apply_options(cfg: Config, options: Sequence[str]) -> Config:
     for option in options:
         key, separator, value = option.partition("=")
         if not separator:
@@ -38,50 +54,102 @@ def load_config(name: str | Path, options: Sequence[str] = ()) -> Config:
     return cfg
 
 
+def kind(section: Mapping[str, Any]) -> str:
+    """The `type`, without a scope or module."""
+    return str(section.get("type")).rpartition(".")[2]
+
+
+def sources(dataset: Any) -> list[Any]:
+    """The data set, or those inside a wrapper such as MultiImageMixDataset."""
+    inner = [dataset["dataset"]] if "dataset" in dataset else dataset.get("datasets", [])
+    return [source for child in inner for source in sources(child)] or [dataset]
+
+
 def datasets(cfg: Config) -> list[Any]:
-    return [cfg[loader].dataset for loader in LOADERS if cfg.get(loader)]
+    return [source for loader in LOADERS if cfg.get(loader) for source in sources(cfg[loader].dataset)]
+
+
+def is_prepared(dataset: Mapping[str, Any]) -> bool:
+    """Whether it reads a prepared set, as SmokeDataset does."""
+    return "split" in dataset and "ann_file" not in dataset
 
 
 def set_data(cfg: Config, root: Path) -> None:
     """Points every part at `root`, whose classes then replace any that the config names."""
     for dataset in datasets(cfg):
+        if not is_prepared(dataset):
+            raise UserError(f"{dataset.type} does not read a prepared set. Give its paths in the config.")
         dataset.data_root = str(root)
         dataset.pop("metainfo", None)
 
 
+def classes(cfg: Config) -> tuple[str, ...]:
+    """Those that the config names, or else those of its prepared set, or else its data set's default."""
+    for dataset in datasets(cfg):
+        if named := (dataset.get("metainfo") or {}).get("classes"):
+            return (named,) if isinstance(named, str) else tuple(named)
+    for dataset in filter(is_prepared, datasets(cfg)):
+        return PreparedSet(Path(dataset.data_root)).read(dataset.split).classes
+    with DefaultScope.overwrite_default_scope(cfg.get("default_scope")):
+        return tuple(
+            DATASETS.build({**datasets(cfg)[0], "lazy_init": True, "pipeline": []}).metainfo["classes"]
+        )
+
+
 def set_classes(cfg: Config, classes: Sequence[str]) -> None:
     for dataset in datasets(cfg):
-        dataset.metainfo = {"classes": tuple(classes)}
-    for section in _sections(cfg.model):
+        dataset.metainfo = {**(dataset.get("metainfo") or {}), "classes": tuple(classes)}
+    for section in sections(cfg.model):
         if "num_classes" in section:
             section["num_classes"] = len(classes)
 
 
-def _sized(dataset: Any) -> list[dict[str, Any]]:
+def score_threshold(cfg: Config) -> float:
+    """From which detections are reported."""
+    return next(
+        (
+            metric["score_threshold"]
+            for metric in sections(cfg.get("test_evaluator"))
+            if "score_threshold" in metric
+        ),
+        SCORE_THRESHOLD,
+    )
+
+
+def _sized(node: Any) -> list[dict[str, Any]]:
     """The sections whose `size` is the image size."""
-    steps = [step for step in dataset.pipeline if step["type"] == "Letterbox"]
-    if not (steps := steps + [dataset] * ("size" in dataset)):
-        raise UserError(f"The pipeline of the {dataset.split} part has no Letterbox step.")
-    return steps
+    return [
+        part for part in sections(node) if kind(part) == "Letterbox" or (is_prepared(part) and "size" in part)
+    ]
 
 
-def image_size(cfg: Config) -> int:
-    """The long side that images are tested at."""
-    return _sized(datasets(cfg)[-1])[0]["size"]
+def image_size(cfg: Config) -> int | None:
+    """The long side that images are tested at, by Letterbox or by a stock step with a `scale`."""
+    pipeline = datasets(cfg)[-1].pipeline
+    stock = (int(np.max(step["scale"])) for step in pipeline if "Resize" in kind(step) and step.get("scale"))
+    return next((step["size"] for step in _sized(pipeline)), None) or next(stock, None)
 
 
 def set_image_size(cfg: Config, size: int) -> None:
     check_size(size)
-    for dataset in datasets(cfg):
-        for step in _sized(dataset):
-            step["size"] = size
+    for loader in LOADERS:
+        if cfg.get(loader) and not _sized(cfg[loader]):
+            raise UserError(f"The pipeline of {loader} has no Letterbox step. Give its size in the config.")
+    take_image_size(cfg, size)
 
 
-def _sections(node: Any) -> Iterator[dict[str, Any]]:
+def take_image_size(cfg: Config, size: int | None) -> None:
+    """A checkpoint's size, if it has one. Stock steps keep their own."""
+    for section in _sized([cfg.get(key) for key in (*LOADERS, "tta_pipeline")]):
+        section["size"] = size or section["size"]
+
+
+def sections(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, dict):
         yield node
-        for child in node.values():
-            yield from _sections(child)
+    if isinstance(node, (dict, list, tuple)):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from sections(child)
 
 
 def without_passwords(cfg: Config) -> Config:

@@ -21,17 +21,19 @@ def standalone_name(cfg: Config, gpus: int) -> str:
         algorithm,
         cfg.model.get("size", size),
         training,
-        Path(config.datasets(cfg)[0].data_root).resolve().name,
+        Path(config.datasets(cfg)[0].get("data_root") or "data").resolve().name,
     )
     return "_".join(re.sub(r"[\W_]+", "-", field.lower()) for field in fields if field)
 
 
 def write_standalone(cfg: Config, folder: Path, gpus: int) -> Path:
     dataset = config.datasets(cfg)[0]
-    prepared = PreparedSet(Path(dataset.data_root))
     # With the classes written in, MMDetection's init_detector builds the right head.
-    if "metainfo" not in dataset and prepared.annotation_file(dataset.split).is_file():
-        config.set_classes(cfg, prepared.read(dataset.split).classes)
+    if (
+        config.is_prepared(dataset)
+        and PreparedSet(Path(dataset.data_root)).annotation_file(dataset.split).is_file()
+    ):
+        config.set_classes(cfg, config.classes(cfg))
     path, text = folder / f"{standalone_name(cfg, gpus)}.py", config.without_passwords(cfg).pretty_text
     if path.exists() and path.read_text(encoding="utf-8") != text:
         raise UserError(f"{path} exists, with other settings. Remove it, or choose another --out.")

@@ -18,13 +18,13 @@ _TEMPORAL = "SequenceDataset"
 
 def use_stills(cfg: Config) -> None:
     for dataset in config.datasets(cfg):
-        if dataset.type == _TEMPORAL:
+        if config.kind(dataset) == _TEMPORAL:
             dataset.history = False
 
 
 def check_times(dataset: Any) -> None:
     """Without this, a model would unlearn its use of history, and miss fires once it has some."""
-    if dataset.type != _TEMPORAL or not dataset.get("history", True):
+    if config.kind(dataset) != _TEMPORAL or not dataset.get("history", True):
         return
     prepared = PreparedSet(Path(dataset.data_root))
     for sequence in in_sequences(frames_of(prepared, dataset.split, *dataset.get("more_splits", ()))):

@@ -1,13 +1,16 @@
 """Putting a checkpoint's weights into a model, or saying why they do not fit."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from torch import Tensor, nn
 
 from tcsn_yolo.errors import UserError
 
 _HEAD = "bbox_head."
+# The last layers of YOLOv8's head, which have a row for each class.
+_CLASS_OUTPUTS = re.compile(r"bbox_head\.head_module\.cls_preds\.\d+\.2\.(weight|bias)")
 
 
 def load_all(model: nn.Module, weights: dict[str, Tensor], source: str) -> None:
@@ -25,6 +28,30 @@ def load_all(model: nn.Module, weights: dict[str, Tensor], source: str) -> None:
     if faults:
         raise UserError(f"{source} does not fit this config's model; " + "; ".join(faults) + ".")
     model.load_state_dict(weights)
+
+
+def known_classes(stored: Sequence[str], classes: Sequence[str]) -> dict[int, int]:
+    """For each of `classes` that is among the `stored` ones, in any letter case: its label, and theirs."""
+    labels = {name.casefold(): label for label, name in enumerate(stored)}
+    return {label: labels[name.casefold()] for label, name in enumerate(classes) if name.casefold() in labels}
+
+
+def keep_class_outputs(
+    model: nn.Module, weights: dict[str, Tensor], known: dict[int, int]
+) -> dict[str, Tensor]:
+    """The weights, with the outputs of the `known_classes` in the model's rows. Its other rows stay fresh."""
+    weights = dict(weights)
+    for name, fresh in model.state_dict().items():
+        if (
+            known
+            and _CLASS_OUTPUTS.fullmatch(name)
+            and name in weights
+            and weights[name].shape[1:] == fresh.shape[1:]
+        ):
+            rows = fresh.clone()
+            rows[list(known)] = weights[name][list(known.values())].to(rows)
+            weights[name] = rows
+    return weights
 
 
 def load_starting_point(model: nn.Module, weights: dict[str, Tensor], source: str) -> str:

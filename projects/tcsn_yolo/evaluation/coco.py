@@ -18,6 +18,9 @@ from tcsn_yolo.detections import Detections
 AP, AP50 = "coco/bbox_mAP", "coco/bbox_mAP_50"
 """The two main metrics, with SmokeMetric's prefix."""
 
+SCORE_THRESHOLD = 0.25
+"""The default, for precision and recall and for reporting detections."""
+
 NO_BOXES = -1.0
 """MMDetection's value for a size of which the data has no boxes."""
 
@@ -52,9 +55,9 @@ def coco_results(frames: Sequence[ScoredFrame]) -> list[dict[str, Any]]:
 
 
 def evaluate(
-    frames: Sequence[ScoredFrame], classes: Sequence[str], score_threshold: float
+    frames: Sequence[ScoredFrame], classes: Sequence[str], score_threshold: float, classwise: bool = False
 ) -> tuple[dict[str, float], Curves]:
-    """Metrics from 0 to 1, under MMDetection's names."""
+    """Metrics from 0 to 1, under MMDetection's names. Several classes are always scored `classwise` too."""
     truth = to_coco(classes, [frame.truth for frame in frames])
     # Not COCO.loadRes, which fails when nothing was found.
     results = [
@@ -69,12 +72,17 @@ def evaluate(
     # Thresholds 0.5 to 0.95, recalls, classes, sizes.
     precision = evaluation.eval["precision"][..., 0]
     metrics = {
+        # First, as MMEngine's save_best="auto" takes the first.
+        "bbox_mAP": _mean(precision[..., 0]),
         "bbox_mAP_75": _mean(precision[5, ..., 0]),
         "bbox_AR": _mean(evaluation.eval["recall"][..., 0, 0]),
     }
     for size, suffix in enumerate(_SIZES):
         metrics[f"bbox_mAP{suffix}"] = _mean(precision[..., size])
         metrics[f"bbox_mAP_50{suffix}"] = _mean(precision[0, ..., size])
+    for label, name in enumerate(classes if classwise or len(classes) > 1 else ()):
+        metrics[f"bbox_mAP/{name}"] = _mean(precision[..., label, 0])
+        metrics[f"bbox_mAP_50/{name}"] = _mean(precision[0, :, label, 0])
     metrics |= _at_threshold(evaluation, score_threshold)
     curves = {name: precision[0, :, k, 0] for k, name in enumerate(classes) if precision[0, 0, k, 0] >= 0}
     return metrics, curves

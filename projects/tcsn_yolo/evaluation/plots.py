@@ -21,7 +21,7 @@ def plot_history(axes: Axes, history: History, key: str, label: str, scale: floa
 def plot_training(history: History, path: Path) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
     losses, accuracy = figure.subplots(1, 2)
-    for key in history[0]:
+    for key in history[-1]:
         if key.startswith("loss_"):
             plot_history(losses, history, key, key.removeprefix("loss_"))
     losses.set(title="Training loss", xlabel="epoch", ylim=(0, None))

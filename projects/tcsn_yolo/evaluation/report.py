@@ -91,6 +91,9 @@ class TestReport:
         table = Table("", "all", "small", "medium", "large", title=f"{len(self.frames)} images")
         for label, key in (("AP50", "bbox_mAP_50"), ("AP50:95", "bbox_mAP")):
             table.add_row(label, *(percent(value[key + size]) for size in ("", "_s", "_m", "_l")))
+            for name in self.classes:
+                if f"{key}/{name}" in value:
+                    table.add_row(Text(f"  {name}"), percent(value[f"{key}/{name}"]))
         table.add_row("AP75", percent(value["bbox_mAP_75"]))
         for key in ("precision", "recall"):
             table.add_row(f"{key} at score {value['score_threshold']:g}", percent(value[key]))

@@ -30,7 +30,11 @@ class CrossValidation:
     def training(self, name: str, data: PreparedSet, *arguments: str) -> Run:
         """A run that keeps its last epoch, as choosing one would use the held-out cameras."""
         cfg = self._config()
-        options = [*self.options, f"train_cfg.val_interval={10**6}"]
+        options = [
+            *self.options,
+            f"train_cfg.val_interval={10**6}",
+            "default_hooks.checkpoint.save_best=None",
+        ]
         identity = recipe.describe_run(config.without_passwords(cfg), data, cfg.randomness.seed)
         return Run(
             self.folder / name,

@@ -22,8 +22,9 @@ _DEVIATION = 58
 class _Encoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.network: Any = timm.create_model(_SOURCE, pretrained=True, img_size=CROP)
-        self.network.blocks = self.network.blocks[:_BLOCKS]
+        network: Any = timm.create_model(_SOURCE, pretrained=True, img_size=CROP)
+        network.blocks = network.blocks[:_BLOCKS]
+        self.network = network
 
     def forward(self, crops: Tensor) -> Tensor:
         """From (N, CROP, CROP, 3) of uint8 in BGR order."""

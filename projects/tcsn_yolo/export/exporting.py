@@ -26,6 +26,7 @@ from tcsn_yolo.synthetic.landscapes import make_landscape
 _CHECKED_FRAMES = 2
 _CALIBRATION_FRAMES = 200
 _STILL_SHARE = 0.2
+_HALF_LEEWAY = 5
 
 
 def export(
@@ -36,6 +37,7 @@ def export(
     data: Path | None = None,
     as_openvino: bool = False,
     int8: bool = False,
+    half: bool = False,
     most_ap_lost: float = 1.5,
     min_score: float | None = None,
     licence: str | None = None,
@@ -44,6 +46,7 @@ def export(
 
     Args:
         data: The prepared set to check and calibrate on; by default, the one that was trained on.
+        half: Store the weights in 16 bits, at half the size. Engines still compute in 32.
         most_ap_lost: What INT8 may lose on the val part, in points of AP.
     """
     if as_openvino and out.exists():
@@ -64,11 +67,14 @@ def export(
     frames = _frames_to_check(prepared)
 
     model = formats.to_onnx(graph)
+    if half:
+        formats.halve_weights(model)
     with atomic_path(out) as partial:
         floats = partial.with_name(f"float_{partial.name}") if int8 else partial
         formats.save(model, floats, as_openvino)
         source = f"frames of {prepared.root}" if prepared else "generated frames (--data gives real ones)"
-        print(f"Checked against torch on {source}: {parity.check(floats, graph, cfg, frames)}.", flush=True)
+        gaps = parity.check(floats, graph, cfg, frames, _HALF_LEEWAY if half else 1)
+        print(f"Checked against torch on {source}: {gaps}.", flush=True)
         if int8 and prepared:
             formats.save(formats.quantise(model, graph, _calibration(prepared, graph)), partial, as_openvino)
             before, after = (_val_ap(path, prepared) for path in (floats, partial))
@@ -81,7 +87,7 @@ def export(
 
 
 def _training_set(graph: Graph, cfg: Config) -> PreparedSet | None:
-    roots = filter(None, [graph.meta.get("trained_on"), config.datasets(cfg)[0].data_root])
+    roots = filter(None, [graph.meta.get("trained_on"), config.datasets(cfg)[0].get("data_root")])
     sets = (PreparedSet(Path(root)) for root in roots)
     return next((prepared for prepared in sets if prepared.annotation_file("val").is_file()), None)
 

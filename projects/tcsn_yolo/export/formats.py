@@ -53,6 +53,16 @@ def to_onnx(graph: Graph) -> onnx.ModelProto:
     return model
 
 
+def halve_weights(model: onnx.ModelProto) -> None:
+    """Stores filters and matrices as fp16, behind casts that an engine folds away as it opens the model."""
+    for weights in model.graph.initializer:
+        if weights.data_type == onnx.TensorProto.FLOAT and len(weights.dims) > 1:
+            name, halved = weights.name, onnx.numpy_helper.to_array(weights).astype(np.float16)
+            weights.CopyFrom(onnx.numpy_helper.from_array(halved, f"{name}_fp16"))
+            cast = onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+
+
 def quantise(model: onnx.ModelProto, graph: Graph, images: Sequence[Pixels]) -> onnx.ModelProto:
     """INT8 for the convolutions, calibrated on `images`. Both engines run the result."""
     import nncf

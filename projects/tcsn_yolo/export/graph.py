@@ -35,7 +35,9 @@ class Graph(nn.Module):
         if not (classes := checkpoint_classes(stored)):
             raise UserError(f"{checkpoint} does not name its classes.")
         config.set_classes(cfg, classes)
-        config.set_image_size(cfg, self.meta.get("image_size") or config.image_size(cfg))
+        config.take_image_size(cfg, self.meta.get("image_size"))
+        if not (size := config.image_size(cfg)):
+            raise UserError("The config's test pipeline has no Letterbox step, so the image size is unknown.")
         recipe.check_same_network(self.meta.get("recipe", {}), cfg, str(checkpoint))
         self.detector: Any = cost.build_model(cfg)
         weights.load_all(self.detector, stored["state_dict"], str(checkpoint))
@@ -49,9 +51,9 @@ class Graph(nn.Module):
         self.blank_planes = PLANES - 3 if is_temporal and on_stills else 0
         self.info = ModelInfo(
             classes=classes,
-            size=config.image_size(cfg),
+            size=size,
             history=is_temporal and not on_stills,
-            min_score=cfg.test_evaluator.score_threshold,
+            min_score=config.score_threshold(cfg),
             nms_iou=settings.get("nms", {}).get("iou_threshold"),
             most_detections=settings.max_per_img,
             licence=self.meta.get("licence", _UNKNOWN_LICENCE),

@@ -11,6 +11,7 @@ from mmcv.transforms import Compose
 from mmengine import Config, DefaultScope
 
 from tcsn_yolo.detections import Detections, areas
+from tcsn_yolo.engine.config import datasets
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.export.graph import Graph
 from tcsn_yolo.inference.detector import Detector
@@ -24,8 +25,8 @@ _BOX_TOLERANCE = 0.001
 _COMPARED = 10
 
 
-def check(export: Path, graph: Graph, cfg: Config, frames: Sequence[Pixels]) -> str:
-    """Raises if the export and torch disagree. Returns the largest differences in words."""
+def check(export: Path, graph: Graph, cfg: Config, frames: Sequence[Pixels], leeway: float = 1) -> str:
+    """Raises if they differ by over `leeway` times the tolerances. Returns the largest gaps in words."""
     info, engine = open_export(export)
     # Without NMS, which may settle a near tie either way.
     unpruned = replace(info, nms_iou=None, second_look=None, most_detections=10**6)
@@ -41,7 +42,7 @@ def check(export: Path, graph: Graph, cfg: Config, frames: Sequence[Pixels]) -> 
             gaps = _gaps(_in_torch(graph, cfg, frame, planes), detector.find(scaled), max(frame.shape))
             score_gap, box_gap = max(score_gap, gaps[0]), max(box_gap, gaps[1])
     summary = f"scores differ by up to {score_gap:.1g}, and boxes by {100 * box_gap:.1g}% of the frame"
-    if score_gap > _SCORE_TOLERANCE or box_gap > _BOX_TOLERANCE:
+    if score_gap > leeway * _SCORE_TOLERANCE or box_gap > leeway * _BOX_TOLERANCE:
         raise UserError(f"The export disagrees with torch, so it was not saved: {summary}.")
     return summary
 
@@ -57,7 +58,7 @@ def _in_torch(graph: Graph, cfg: Config, frame: Pixels, planes: Planes | None) -
             "instances": [],
             "planes": planes,
         }
-        sample = Compose(cfg.test_dataloader.dataset.pipeline)(known)
+        sample = Compose(datasets(cfg)[-1].pipeline)(known)
     # Even an untrained model then has something to compare.
     graph.detector.bbox_head.test_cfg["score_thr"] = 0
     (result,) = graph.detector.test_step({key: [value] for key, value in sample.items()})

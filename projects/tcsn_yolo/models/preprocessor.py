@@ -36,6 +36,8 @@ class FramePreprocessor(DetDataPreprocessor):
             self.mean, self.std = self.mean[:1], self.std[:1]
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        if isinstance(data.get("data_samples"), dict):
+            data = _from_yolov5_collate(data["inputs"], data["data_samples"]["bboxes_labels"])
         if "box_counts" not in data:
             frames = data["inputs"]
             if isinstance(frames, list) and len({frame.shape for frame in frames}) == 1:
@@ -63,3 +65,13 @@ class FramePreprocessor(DetDataPreprocessor):
         planes = planes[:, [2, 1, 0]] if self._channel_conversion else planes
         inputs = planes.to(torch.float32, memory_format=layout)
         return inputs.sub_(self.mean).div_(self.std) if self._enable_normalize else inputs
+
+
+def _from_yolov5_collate(frames: Tensor, boxes: Tensor) -> dict[str, Any]:
+    """From (N, C, H, W) and (all boxes, [frame, label, x1, y1, x2, y2])."""
+    return {
+        "inputs": frames.permute(0, 2, 3, 1),
+        "boxes": boxes[:, 1:],
+        "box_counts": boxes[:, 0].long().bincount(minlength=len(frames)).tolist(),
+        "metas": [{"img_shape": tuple(frames.shape[2:])}] * len(frames),
+    }

@@ -6,11 +6,13 @@ from tcsn_yolo.engine.hooks.cuda_graphs import CudaGraphHook
 from tcsn_yolo.engine.hooks.history import HistoryHook
 from tcsn_yolo.engine.hooks.progress import ProgressHook
 from tcsn_yolo.engine.hooks.repeatable import RepeatableHook
+from tcsn_yolo.engine.hooks.statistics import FrozenStatisticsHook
 from tcsn_yolo.engine.hooks.time_limit import TimeLimitHook
 
 __all__ = [
     "AnchorFitHook",
     "CudaGraphHook",
+    "FrozenStatisticsHook",
     "HistoryHook",
     "ProgressHook",
     "RepeatableHook",

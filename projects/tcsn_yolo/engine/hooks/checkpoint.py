@@ -11,9 +11,10 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmyolo.registry import HOOKS
 
-from tcsn_yolo.engine.checkpoints import BEST, epoch_checkpoints
+from tcsn_yolo.engine.checkpoints import BEST, Checkpoint, checkpoint_classes, epoch_checkpoints
 from tcsn_yolo.engine.hooks.history import history
 from tcsn_yolo.engine.metric import SmokeMetric
+from tcsn_yolo.engine.weights import known_classes
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.evaluation.coco import AP
 
@@ -23,7 +24,8 @@ class SafeCheckpointHook(Hook):
     """Keeps best.pth and the latest epoch_N.pth, and stops before a broken model can replace either.
 
     An epoch is saved after its validation, and older ones are removed only then, so a kill at any moment
-    leaves a state from which the run continues as if unbroken.
+    leaves a state from which the run continues as if unbroken. Starting weights that know a class of the
+    data are validated first, so that best.pth is never worse than they are.
 
     Args:
         save_best: The metric whose highest value picks best.pth, with or without its prefix. "auto" is
@@ -36,16 +38,32 @@ class SafeCheckpointHook(Hook):
         self.interval = interval
         self.save_best = AP if save_best == "auto" else save_best or "epoch"
         self.max_keep_ckpts = max_keep_ckpts
+        self.is_training = False
+        self.starting_classes: tuple[str, ...] = ()
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
+        self.starting_classes = checkpoint_classes(checkpoint) or ()
 
     def before_train(self, runner: Runner) -> None:
-        """A metric that will never come is refused now, where that costs nothing."""
+        self.is_training = True
+        # A metric that will never come is refused now, where that costs nothing.
         if runner.val_loop and all(type(metric) is SmokeMetric for metric in runner.val_evaluator.metrics):
             self._metric_among(["epoch", *(name for m in runner.val_evaluator.metrics for name in m.names())])
+        known = known_classes(self.starting_classes, runner.train_dataloader.dataset.metainfo["classes"])
+        if (
+            runner.val_loop
+            and known
+            and not runner.iter
+            and self.save_best != "epoch"
+            and not history(runner)
+        ):
+            runner.val_loop.run()
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any, outputs: Any) -> None:
         if not math.isfinite(outputs["loss"].item()):
             terms = ", ".join(name for name, value in outputs.items() if not math.isfinite(value.item()))
-            files = ", ".join(Path(meta["img_path"]).name for meta in data_batch["metas"])
+            files = ", ".join(Path(meta["img_path"]).name for meta in data_batch.get("metas", ()))
+            files = files or f"batch {batch_idx + 1}"
             raise UserError(f"NaN or infinite {terms} in epoch {runner.epoch + 1}, on {files}. {_ADVICE}")
 
     def after_train_epoch(self, runner: Runner) -> None:
@@ -58,11 +76,12 @@ class SafeCheckpointHook(Hook):
             self._save_epoch(runner)
 
     def after_train(self, runner: Runner) -> None:
+        self.is_training = False
         self._save_epoch(runner)
 
     @master_only
     def after_val(self, runner: Runner) -> None:
-        if runner.is_training:
+        if self.is_training and history(runner):
             try:
                 name = self._metric_among(history(runner)[-1])
             except UserError:
@@ -70,7 +89,7 @@ class SafeCheckpointHook(Hook):
                 raise
             scores = [row[name] for row in history(runner) if name in row]
             if scores[-1] == max(scores) or not Path(runner.work_dir, BEST).exists():
-                runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False)
+                runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False, meta=_position(runner))
 
     def _metric_among(self, names: Collection[str]) -> str:
         scores = [name for name in names if "/" in name or name == "epoch"]
@@ -82,11 +101,15 @@ class SafeCheckpointHook(Hook):
     @master_only
     def _save_epoch(self, runner: Runner) -> None:
         folder, name = Path(runner.work_dir), f"epoch_{runner.epoch}.pth"
-        runner.save_checkpoint(runner.work_dir, name)
+        runner.save_checkpoint(runner.work_dir, name, meta=_position(runner))
         saved = epoch_checkpoints(folder)
         if self.max_keep_ckpts > 0:
             for old in saved[: saved.index(folder / name) + 1][: -self.max_keep_ckpts]:
                 old.unlink()
+
+
+def _position(runner: Runner) -> dict[str, int]:
+    return {"epoch": runner.epoch, "iter": runner.iter}
 
 
 _ADVICE = "The last checkpoint is intact. Try a lower learning rate, or --cfg-options precision=fp32."

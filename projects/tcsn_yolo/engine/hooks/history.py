@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,14 @@ def history(runner: Runner) -> list[dict[str, float]]:
 class HistoryHook(Hook):
     """Writes history.json and curves.png after each validation."""
 
+    is_training = False
+
+    def before_train(self, runner: Runner) -> None:
+        self.is_training = True
+
+    def after_train(self, runner: Runner) -> None:
+        self.is_training = False
+
     def before_train_epoch(self, runner: Runner) -> None:
         self.sums: dict[str, float] = defaultdict(float)
         self.images = 0
@@ -47,9 +56,16 @@ class HistoryHook(Hook):
         runner.message_hub.update_info(HISTORY, [*history(runner), row])
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float]) -> None:
-        if runner.is_training:
+        # Stock metrics give NumPy's numbers, which a checkpoint of plain data cannot hold.
+        metrics = {name: float(value) for name, value in metrics.items() if isinstance(value, Real)}
+        if not self.is_training:
+            return
+        if history(runner):
             history(runner)[-1].update(metrics)
             self._write(runner)
+        else:
+            # The starting weights.
+            runner.message_hub.update_info(HISTORY, [{"epoch": 0, **metrics}])
 
     @master_only
     def _write(self, runner: Runner) -> None:

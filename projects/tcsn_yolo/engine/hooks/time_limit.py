@@ -7,6 +7,7 @@ from mmengine.runner import Runner
 from mmyolo.registry import HOOKS
 
 from tcsn_yolo.engine.hooks.history import history
+from tcsn_yolo.engine.hooks.progress import report
 
 
 @HOOKS.register_module()
@@ -25,5 +26,5 @@ class TimeLimitHook(Hook):
         # Twice an epoch leaves room for validation and a slow spell.
         late = time.perf_counter() - self.started + 2 * history(runner)[-1]["seconds"] > self.seconds
         if late and runner.epoch + 1 < runner.max_epochs:
-            runner.report(f"Stopping here, to stay within {self.seconds / 60:g} minutes.")
+            report(runner, f"Stopping here, to stay within {self.seconds / 60:g} minutes.")
             runner.train_loop._max_epochs = runner.epoch + 1
