@@ -82,3 +82,20 @@ def test_history_restarts(frame, seconds):
 
 def test_the_first_seconds_of_a_video_count_as_still_images():
     assert [planes is None for planes in follow([view()] * 4, [0, 1, 19, 21])] == [True, True, True, False]
+
+
+def test_a_stream_learns_a_faint_change_in_a_bright_sky_though_history_takes_ten_bytes_a_pixel():
+    frames = np.random.default_rng(0).normal(230, 2, (300, 96, 128, 1)).repeat(3, 3)
+    frames[150:, :30] += 4
+    frames, times, history = frames.round().astype(np.uint8), range(0, 3000, 10), History()
+    *_, planes = map(history.add, frames, times)
+    np.testing.assert_allclose(planes, naive_planes(frames, times), atol=0.8)
+    assert sum(array.nbytes for array in history.state()[1].values()) == 10 * 96 * 128
+
+
+def test_a_history_that_was_stored_in_floats_goes_on():
+    history, level = History(), np.full((96, 128), 100.5, np.float32)
+    history.restore([0, 60], {"background": np.dstack([level] * 3), "recent": level, "usual": level / 67})
+    frame = np.full((96, 128, 3), 100, np.uint8)
+    frame[INSIDE] = 130
+    assert (history.add(frame, 120)[INSIDE] == [130, 130, 130, 144, 144, 144, 144, 124]).all()

@@ -42,6 +42,23 @@ class _Means(NamedTuple):
     usual: Floats
 
 
+# Between frames, each mean is kept in 16 bits, with so many steps to a grey level. Half-precision floats
+# are too coarse: a bright pixel's background would never move.
+_STEPS = {"background": 128, "recent": 128, "usual": 512}
+_Packed = dict[str, NDArray[np.uint16]]
+
+
+def _pack(means: _Means) -> _Packed:
+    return {
+        name: np.asarray(cv2.addWeighted(mean, _STEPS[name], mean, 0, 0, dtype=cv2.CV_16U), np.uint16)
+        for name, mean in means._asdict().items()
+    }
+
+
+def _unpack(packed: _Packed) -> _Means:
+    return _Means(**{name: packed[name] * np.float32(1 / steps) for name, steps in _STEPS.items()})
+
+
 class History:
     """Follows one view by the frames' own times. A result depends on that frame and earlier ones only.
 
@@ -54,7 +71,7 @@ class History:
         self._started = self._learned = 0.0
         # Many views are seen only once, so their one frame is kept as it came.
         self._first: Pixels | None = None
-        self._means: _Means | None = None
+        self._means: _Packed | None = None
 
     def add(
         self, pixels: Pixels, seconds: float, placement: Placement | None = None, *, learn: bool = True
@@ -83,7 +100,7 @@ class History:
             if unseen is not None and self._means:
                 usual.ravel()[unseen] = means.usual.ravel()[unseen]
             recent -= math.expm1((self._learned - seconds) / RECENT_SECONDS) * motion
-            self._first, self._means, self._learned = None, _Means(background, recent, usual), seconds
+            self._first, self._means, self._learned = None, _pack(_Means(background, recent, usual)), seconds
         return planes
 
     def move(self, placement: Placement, pixels: Pixels) -> None:
@@ -91,25 +108,27 @@ class History:
         if self._means is None:
             self._first = None
             return
-        background, recent, usual = (warp(mean, placement) for mean in self._means)
+        background, recent, usual = (warp(mean, placement) for mean in _unpack(self._means))
         frame, unseen = pixels.astype(np.float32), uncovered(pixels, placement)
         background.reshape(-1, 3)[unseen] = frame.reshape(-1, 3)[unseen]
         recent.ravel()[unseen] = to_grey(frame).ravel()[unseen]
-        self._means = _Means(background.clip(0), recent.clip(0), usual.clip(0))
+        self._means = _pack(_Means(background, recent, usual))
 
     def state(self) -> tuple[list[float], dict[str, NDArray[Any]]]:
         first = {} if self._first is None else {"first": self._first}
-        return [self._started, self._learned], self._means._asdict() if self._means else first
+        return [self._started, self._learned], self._means or first
 
     def restore(self, times: Sequence[float], arrays: Mapping[str, NDArray[Any]]) -> None:
         self._started, self._learned = times
         self._first = arrays.get("first")
         if "background" in arrays:
-            self._means = _Means(*(floats(arrays[name]) for name in _Means._fields))
+            means = {name: arrays[name] for name in _STEPS}
+            # Earlier releases stored floats.
+            self._means = means if means["usual"].dtype == np.uint16 else _pack(_Means(**means))
 
     def _means_for(self, pixels: Pixels, seconds: float) -> _Means | None:
         """None if the frame does not continue the history."""
-        means = self._means
+        means = _unpack(self._means) if self._means else None
         if self._first is not None:
             grey = to_grey(first := self._first.astype(np.float32))
             means = _Means(first, grey, np.zeros_like(grey))
