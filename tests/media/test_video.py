@@ -1,9 +1,12 @@
+import itertools
 import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from tests.videos import number_of, numbered, write_video
 
+from tcsn_yolo.media import video as videos
 from tcsn_yolo.media.video import Video, VideoError, VideoWriter, open_video
 
 KINDS = {
@@ -79,7 +82,10 @@ def test_frames_are_turned_upright(tmp_path, cos, sin, corner):
     )
     path.write_bytes(content)
     with open_video(path) as video:
-        pixels = next(video.frames()).pixels
+        _, picture = next(video.pictures())
+    pixels, (half, *size) = picture.pixels(), picture.reduced(lambda side: side // 2)
+    assert size == [*pixels.shape[1::-1]]
+    assert np.abs(half - pixels.reshape(size[1] // 2, 2, -1, 2, 3).mean((1, 3))).max() <= 3
     assert pixels.shape == ((64, 48, 3) if sin else (48, 64, 3))
     assert pixels[corner].min() > 245
 
@@ -107,6 +113,17 @@ def test_a_look_now_and_then_decodes_little(tmp_path, monkeypatch, name, keys, x
     assert [number for _, number in looks] == numbers
     assert [seconds for seconds, _ in looks] == pytest.approx(np.divide(numbers, 10), abs=0.25)
     assert len(decoded) <= most_decoded
+
+
+@pytest.mark.parametrize(("keys", "is_behind", "naps"), [(10, False, 8), (10, True, 0), (100, False, 0)])
+def test_a_stream_naps_only_between_the_key_frames_that_it_keeps_up_with(
+    tmp_path, monkeypatch, keys, is_behind, naps
+):
+    path, slept = write_video(tmp_path / "a.mkv", numbered(100), keys=keys), []
+    clock = itertools.count(0, 0.001 if is_behind else 0.1).__next__
+    monkeypatch.setattr(videos, "time", SimpleNamespace(monotonic=clock, sleep=slept.append))
+    assert [seconds for seconds, _ in read(str(path), every=4)] == [0, 4, 8]
+    assert len(slept) >= naps if naps else not slept
 
 
 def test_looks_go_on_where_key_frames_do_not_stand_alone(tmp_path):

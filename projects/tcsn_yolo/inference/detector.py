@@ -20,6 +20,7 @@ from tcsn_yolo.media.images import MAX_PIXELS, Pixels, decode_reduced, read_byte
 
 if TYPE_CHECKING:
     from tcsn_yolo.inference.camera import Camera
+    from tcsn_yolo.media.video import Picture
 
 Source = str | PathLike[str] | Pixels
 """An image file, or its pixels: (height, width, 3) of uint8 in BGR order, as OpenCV gives them."""
@@ -99,7 +100,13 @@ class Detector:
         return self._scaled(source, width, height)
 
     def scale_file(self, name: Path | str, content: bytes) -> Scaled:
-        return self._scaled(*decode_reduced(name, content, lambda side: self._sizes_for(side)[-1]))
+        return self._scaled(*decode_reduced(name, content, self._finest))
+
+    def scale_picture(self, picture: "Picture") -> Scaled:
+        return self._scaled(*picture.reduced(self._finest))
+
+    def _finest(self, long_side: int) -> int:
+        return self._sizes_for(long_side)[-1]
 
     def _scaled(self, pixels: Pixels, width: int, height: int) -> Scaled:
         images = []

@@ -1,8 +1,9 @@
 """Reading video files and streams, and writing MP4, through PyAV."""
 
 import math
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.media.images import MAX_PIXELS, Pixels
@@ -19,7 +21,11 @@ VIDEO_SUFFIXES = frozenset(
     | {".asf", ".flv", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"}
 )
 _TIMEOUT_SECONDS = 15
-_TICK = Fraction(1, 90_000)
+_TICKS = 90_000
+_TICK = Fraction(1, _TICKS)
+_NAP_SECONDS = 0.4
+# A packet that took so long to come was not in a buffer.
+_WAIT_SECONDS = 0.02
 # Before release 19, PyAV stops at a title that is not UTF-8.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 # These state their length. FFmpeg estimates that of the others.
@@ -41,6 +47,32 @@ class VideoFrame(NamedTuple):
 
     seconds: float
     pixels: Pixels
+
+
+class Picture:
+    """A decoded frame. Its colours are converted only when they are asked for, and at the size needed."""
+
+    def __init__(self, frame: av.VideoFrame) -> None:
+        self._frame = frame
+
+    def pixels(self) -> Pixels:
+        return self.reduced(lambda side: side)[0]
+
+    def reduced(self, needed: Callable[[int], int]) -> tuple[Pixels, int, int]:
+        """As `decode_reduced` does for a file."""
+        size = self._frame.width, self._frame.height
+        ratio = min(1, needed(max(size)) / max(size))
+        width, height = (max(1, round(side * ratio)) for side in size)
+        # The frame's own reformatter would keep its buffers for as long as the frame is kept.
+        small = VideoReformatter().reformat(self._frame, width, height, "bgr24", interpolation="AREA")
+        return self._upright(small.to_ndarray()), *(size[::-1] if self._turns % 2 else size)
+
+    @property
+    def _turns(self) -> int:
+        return round(self._frame.rotation / 90)
+
+    def _upright(self, pixels: Any) -> Pixels:
+        return np.ascontiguousarray(np.rot90(pixels, self._turns))
 
 
 def is_video(path: Path) -> bool:
@@ -81,6 +113,9 @@ class Video:
         if self._decoder.width * self._decoder.height > MAX_PIXELS:
             raise VideoError(f"its frames have more than {MAX_PIXELS // 10**6} megapixels")
         self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        if not is_file:
+            # There may be hundreds of streams, and each of their threads would keep memory.
+            self._decoder.thread_count = 1
         self._format = container.format.name.split(",")[0]
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or 25)
         # A decoder holds back up to 16 frames; any older were dropped.
@@ -88,6 +123,9 @@ class Video:
         self._damage = ""
 
     def frames(self, every: float | None = None) -> Iterator[VideoFrame]:
+        return (VideoFrame(seconds, picture.pixels()) for seconds, picture in self.pictures(every))
+
+    def pictures(self, every: float | None = None) -> Iterator[tuple[float, Picture]]:
         """All frames, or one for each `every` seconds, for which as little as possible is decoded.
 
         A truncated or damaged file gives the frames that it has, and then a VideoError.
@@ -98,8 +136,7 @@ class Video:
             for seconds, frame in decoded:
                 start = seconds if start is None else start
                 last = seconds - start if seconds - start > last else last + 1 / self.rate
-                upright = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
-                yield VideoFrame(last, np.ascontiguousarray(upright))
+                yield last, Picture(frame)
                 count += 1
         except av.FFmpegError as error:
             raise _explain(error) from None
@@ -115,8 +152,11 @@ class Video:
         held: list[av.Packet] = []
         due = key_time = -math.inf
         key_gap, is_decoding, keys_stand_alone = 0.0, False, True
+        naps = _Naps()
         for packet in self._packets():
             seconds, frames = _seconds(packet), []
+            if not self._is_file and keys_stand_alone and 0 < key_gap <= every:
+                naps.take(seconds, due)
             if packet.is_keyframe and keys_stand_alone:
                 frames = self._drain() if is_decoding else []
                 key_gap = seconds - key_time if math.isfinite(key_time) else 0.0
@@ -151,7 +191,7 @@ class Video:
             if packet is not None and in_order:
                 self._fed.append(_seconds(packet))
             for frame in frames:
-                yield self._fed.popleft() if self._fed else float((frame.pts or 0) * _TICK), frame
+                yield self._fed.popleft() if self._fed else (frame.pts or 0) / _TICKS, frame
 
     def _drain(self) -> list[tuple[float, av.VideoFrame]]:
         frames = list(self._decode([None]))
@@ -166,12 +206,10 @@ class Video:
         for packet in self._container.demux():
             if not packet.size:
                 continue
-            shown, decoded = (
-                None if stamp is None else float(stamp * packet.time_base)
-                for stamp in (packet.pts, packet.dts)
-            )
+            unit = float(packet.time_base)
+            shown, decoded = (None if stamp is None else stamp * unit for stamp in (packet.pts, packet.dts))
             # Sound may outlast the picture, and counts towards the file's length.
-            end = max(end, (shown or decoded or 0) + float((packet.duration or 0) * packet.time_base))
+            end = max(end, (shown or decoded or 0) + (packet.duration or 0) * unit)
             is_cut = packet.is_corrupt
             if packet.stream.index != self._stream.index:
                 continue
@@ -181,7 +219,7 @@ class Video:
                 last_decoded = decoded
             stamp = decoded if shown is None or self._format in _WITHOUT_SHOWING_TIMES else shown
             seconds = seconds + step if stamp is None else stamp + shift
-            packet.pts = packet.dts = round(seconds / _TICK)
+            packet.pts = packet.dts = round(seconds * _TICKS)
             yield packet
         if is_cut or end + 2 * step + 0.1 < self._stated_length():
             self._damage = f"it is truncated after {end:.1f} seconds"
@@ -193,8 +231,23 @@ class Video:
         return (self._container.duration or 0) / av.time_base if self._format in _WITH_LENGTH else 0.0
 
 
+class _Naps:
+    """Lets a stream's packets pile up a little, as waking for each costs as much as reading it."""
+
+    def __init__(self) -> None:
+        self._next, self._read = -math.inf, time.monotonic()
+
+    def take(self, seconds: float, due: float) -> None:
+        """Never while the stream is behind, nor just before a look, whose packets might be lost."""
+        has_caught_up = time.monotonic() - self._read > _WAIT_SECONDS
+        if has_caught_up and self._next < seconds < due - 3 * _NAP_SECONDS:
+            time.sleep(_NAP_SECONDS)
+            self._next = seconds + 1.2 * _NAP_SECONDS
+        self._read = time.monotonic()
+
+
 def _seconds(packet: av.Packet) -> float:
-    return float((packet.pts or 0) * _TICK)
+    return (packet.pts or 0) / _TICKS
 
 
 def _explain(error: av.FFmpegError) -> VideoError:
@@ -233,6 +286,6 @@ class VideoWriter:
         if self._tick < 0:
             self._stream.codec_context.height, self._stream.codec_context.width = even.shape[:2]
         frame = av.VideoFrame.from_ndarray(even, "bgr24")
-        self._tick = max(self._tick + 1, round(seconds / _TICK))
+        self._tick = max(self._tick + 1, round(seconds * _TICKS))
         frame.pts, frame.time_base = self._tick, _TICK
         self._container.mux(self._stream.encode(frame))

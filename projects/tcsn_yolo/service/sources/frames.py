@@ -7,6 +7,7 @@ import cv2
 
 from tcsn_yolo.inference.detector import Detector, Scaled
 from tcsn_yolo.media.images import Pixels, decode_reduced
+from tcsn_yolo.media.video import Picture
 
 JPEG_START = b"\xff\xd8\xff"
 _JPEG_END = b"\xff\xd9"
@@ -25,8 +26,8 @@ class Part(NamedTuple):
 
 class Frame(NamedTuple):
     source: str
-    image: bytes | Pixels
-    """An image file's content, or decoded pixels."""
+    image: bytes | Pixels | Picture
+    """An image file's content, a recording's pixels, or a stream's picture."""
     arrived: float
     """Unix seconds by this machine's clock."""
     stated: float | None
@@ -40,12 +41,14 @@ class Frame(NamedTuple):
     def scaled(self, detector: Detector) -> Scaled:
         if isinstance(self.image, bytes):
             return detector.scale_file(self.source, padded(self.image))
+        if isinstance(self.image, Picture):
+            return detector.scale_picture(self.image)
         return detector.scale(self.image)
 
     def pixels(self) -> Pixels:
         if isinstance(self.image, bytes):
             return decode_reduced(self.source, padded(self.image), lambda side: side)[0]
-        return self.image
+        return self.image.pixels() if isinstance(self.image, Picture) else self.image
 
     def jpeg(self) -> bytes:
         if isinstance(self.image, bytes) and self.image.startswith(JPEG_START):

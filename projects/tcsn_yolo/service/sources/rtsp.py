@@ -26,9 +26,9 @@ def frames(address: Address, interval: float) -> Generator[Frame, None, None]:
         options = options | _tls_options(address)
     try:
         with open_video(address.secret, options) as video:
-            for frame in video.frames(interval):
+            for _, picture in video.pictures(interval):
                 now = time.time()
-                yield Frame(str(address), frame.pixels, now, now, is_streamed=True)
+                yield Frame(str(address), picture, now, now, is_streamed=True)
     except LoginError:
         raise LoginRefused(bool(address.login)) from None
     except VideoError as error:
