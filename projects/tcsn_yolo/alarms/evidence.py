@@ -18,3 +18,8 @@ def add_frame(evidence: float, score: float, elapsed: float) -> float:
     video, and a doubtful one needs more. A new track starts from 0, and a frame without the plume scores 0.
     """
     return evidence - math.expm1(-min(elapsed, _LONGEST_STEP) / _MEMORY_SECONDS) * (score - evidence)
+
+
+def seconds_to_reach(threshold: float, evidence: float) -> float:
+    """The least time in which a plume's evidence can get there."""
+    return _MEMORY_SECONDS * math.log((1 - evidence) / (1 - threshold)) if threshold < 1 else math.inf

@@ -17,7 +17,7 @@ from tcsn_yolo.alarms.events import (
     Status,
     make_id,
 )
-from tcsn_yolo.alarms.evidence import THRESHOLD
+from tcsn_yolo.alarms.evidence import THRESHOLD, seconds_to_reach
 from tcsn_yolo.alarms.health import Diagnosis, Health
 from tcsn_yolo.alarms.holding import Advice, Dismissed, Held, Holder, unexplained
 from tcsn_yolo.alarms.lessons import Appearance, Lesson
@@ -127,6 +127,17 @@ class Monitor:
                     details = self._describe(track, view, seconds, track.plume.source)
                     events.append(LostSight(**details, reason=self._why_lost(tracker)))
         return events
+
+    def seconds_to_spare(self) -> float:
+        """For so long after the last look, no frame can raise an alarm, and none is needed to stay up."""
+        if self.status is not Status.WATCHING or self._health.failures:
+            return 0.0
+        view = next(reversed(self._trackers), None)
+        trackers = filter(None, (self._trackers.get(view), self._holder.trackers.get(view)))
+        tracks = [track for tracker in trackers for track in tracker.tracks]
+        evidence = max((track.evidence for track in tracks if not track.has_alarmed), default=0.0)
+        until_alarm = seconds_to_reach(self.threshold, min(evidence, self.threshold))
+        return min(until_alarm, self._health.patience(self.down_after) / 2)
 
     def replay(self, look: Look, source: str) -> list[Event]:
         """`tick` and `saw` for a recording, whose only clock is its frames' times."""

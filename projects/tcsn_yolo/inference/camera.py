@@ -91,6 +91,11 @@ class Camera:
             return sighting.look
         return replace(sighting.look, found=self.detector.find(sighting.frame))
 
+    def shows_last_view(self, frame: Scaled) -> bool:
+        """Whether it shows the last frame's view, in much the same light. Nothing is learned from it."""
+        glimpse = Glimpse(frame.images[0], (frame.width, frame.height))
+        return self._views.is_like_last(glimpse, self._timeline.now)
+
     def state(self) -> dict[str, Saved]:
         """A part for each view, and some small ones. A part that is no longer listed is forgotten."""
         own = Saved(self._frames, {"timeline": asdict(self._timeline), "light": asdict(self._light)}, {})
@@ -101,7 +106,7 @@ class Camera:
         }
 
     def restore(self, parts: Mapping[str, Saved]) -> None:
-        """Takes what `state` gave, before the first frame. Parts may be missing, or of different ages."""
+        """Goes back to what `state` gave. Parts may be missing, or of different ages."""
         self._repeats.restore({name: part for name, part in parts.items() if name.startswith("picture ")})
         self._views.restore({name: part for name, part in parts.items() if name.startswith("view ")})
         if own := parts.get("camera"):

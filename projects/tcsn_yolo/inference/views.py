@@ -182,6 +182,10 @@ class Views:
             return min(present, key=lambda match: match.shading)
         return max(matches, key=lambda match: match.view.watched, default=None)
 
+    def is_like_last(self, glimpse: Glimpse, now: float) -> bool:
+        match = self.recognise(glimpse, now)
+        return bool(match and match.view is self.last and match.shading <= _OTHER_LIGHT)
+
     def visit(self, match: Match | None, glimpse: Glimpse, now: float, *, may_differ: bool = True) -> Match:
         """Takes what `recognise` gave, and starts a view if the frame needs one."""
         if match is None or (may_differ and self._is_lookalike(match, now)):

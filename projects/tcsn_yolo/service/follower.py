@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+import zlib
 from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from tcsn_yolo.service.load import Load
 from tcsn_yolo.service.notifiers.base import CameraState
 from tcsn_yolo.service.settings import LIVE_INTERVAL, SourceSettings
 from tcsn_yolo.service.sources.frames import Frame, Part
+from tcsn_yolo.service.sparing import Sparing
 from tcsn_yolo.service.store.cameras import Kept
 from tcsn_yolo.service.store.database import Change
 from tcsn_yolo.service.store.store import Store
@@ -98,6 +100,8 @@ class Follower:
 
     def _start_afresh(self) -> None:
         self._camera = self._shared.detector.camera()
+        turn = zlib.crc32(repr(self._memory.key).encode())
+        self._sparing = Sparing(self._camera, self._settings.threshold, turn)
         self._monitor = self._new_monitor()
         self._clock = CameraClock(
             f"{self._settings.name}/{self._identity}".rstrip("/"), self._settings.interval
@@ -190,7 +194,10 @@ class Follower:
                 self._catch_up()
                 scaled = frame.scaled(shared.detector)
                 moment = self._clock.place(frame.stated, frame.arrived)
-                self._judge(frame, moment, self._camera.find(self._camera.remember(scaled, moment.seconds)))
+                with self._lock:
+                    spare = self._monitor.seconds_to_spare()
+                if looks := self._sparing.looks(frame, scaled, moment.seconds, spare):
+                    self._judge(frame, moment, *looks)
         except UserError as error:
             self.failed(str(error))
         except Exception as error:
@@ -211,7 +218,8 @@ class Follower:
             with suppress(ImageError):
                 self._camera.remember(self._shared.detector.scale(file), moment.seconds)
 
-    def _judge(self, frame: Frame, moment: Moment, look: Look) -> None:
+    def _judge(self, frame: Frame, moment: Moment, *looks: Look) -> None:
+        """The last look is the frame's own. Those before it have waited, and can raise no alarm."""
         self._memory.save_views(self._camera.state(), moment.seconds)
         with self._lock:
             self._moment, self.last_seen, self._trouble = moment, time.time(), None
@@ -219,7 +227,9 @@ class Follower:
             if _bookmark(frame) > self._bookmark or frame.arrived < self._bookmark[0] - _COPYING_SECONDS:
                 self._bookmark = _bookmark(frame)
             self._clock_state = self._clock.state()
-            events = self._take_advice(moment) + self._monitor.saw(look, frame.source, time.monotonic())
+            events, look = self._take_advice(moment), looks[-1]
+            for one in looks:
+                events += self._monitor.saw(one, frame.source, time.monotonic())
             events = self._named(events, moment)
             events = with_bearings(events, frame, look, self._settings, self.part or Part())
             pictures = self._footage.add(frame, moment, look.view, events)

@@ -18,6 +18,7 @@ from tcsn_yolo.service.store.cameras import FORGET_SECONDS
 
 MOST_CAMERAS = 200
 """In one folder."""
+_START_GAP = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +57,10 @@ class LiveSource:
         with self._lock:
             return list(self._followers.values())
 
-    def run(self) -> None:
+    def run(self, rank: int, sources: int) -> None:
+        """Sources start one after another, within an interval, so that their looks do not queue up."""
         stop = self._shared.vitals.stop
+        stop.wait(rank * min(_START_GAP, (self._settings.interval or LIVE_INTERVAL) / sources))
         for item in open_feed(self._settings, self._out, stop):
             if stop.is_set():
                 return

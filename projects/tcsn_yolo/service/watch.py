@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from tcsn_yolo.errors import UserError
@@ -101,8 +102,8 @@ class Watcher:
             self.page = stack.enter_context(serving(make_app(page, settings), settings.web, vitals))
         heartbeat = Heartbeat(settings.heartbeat, vitals) if settings.heartbeat else None
         own_memory = shared.store.cameras.memory(ALL_CAMERAS, ALL_CAMERAS)
-        for source in sources:
-            vitals.start(source.run)
+        for rank, source in enumerate(sources):
+            vitals.start(partial(source.run, rank, len(sources)))
         log.info("Watching %s", ", ".join(source.name for source in settings.sources))
         tell_systemd(b"READY=1")
         try:
