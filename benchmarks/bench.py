@@ -17,8 +17,9 @@ import frame_profile
 import inference_speed
 import part_costs
 import scaling
+import snapshots
+import streams
 import training_speed
-import watch_load
 from timing import Verdict, call, judge_lead, print_table
 
 from tcsn_yolo.data.prepared import PreparedSet
@@ -62,10 +63,11 @@ class Rows:
         frame_profile.show({name: call(frame_profile.profile, folder=one) for name, one in folders.items()})
         return []
 
-    def watch(self) -> list[Verdict]:
-        watch_load.measure(self.camera, [1, 16, 100], 300)
-        watch_load.measure(self.camera, [100], 600, ["--image-size", "384"])
-        return []
+    def snapshots(self) -> list[Verdict]:
+        return snapshots.measure(self.sequences)
+
+    def streams(self) -> list[Verdict]:
+        return streams.measure(self.sequences, self.cache)
 
     def scale(self) -> list[Verdict]:
         return scaling.measure(self.stills, self.sequences)

@@ -16,12 +16,23 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
 import yaml
-from soak_cameras import INTERVAL, PASSWORD, Camera, Receiver, fill_folders, handler, rtsp_server, write_model
+from soak_cameras import (
+    INTERVAL,
+    PASSWORD,
+    Camera,
+    Receiver,
+    fill_folders,
+    handler,
+    publish,
+    rtsp_server,
+    write_model,
+)
 from timing import print_table
 
 _KINDS = {"snapshot": 15, "mjpeg": 10, "rtsp": 5, "folder": 10, "subfolder": 10}
@@ -130,7 +141,7 @@ def soak(seconds: float, mediamtx: Path | None, seed: int) -> bool:
         web = rtsp = f"http://admin:{PASSWORD}@127.0.0.1:{server.server_port}"
         if mediamtx:
             rtsp = stack.enter_context(
-                rtsp_server(mediamtx, [one for one in cameras if one.kind == "rtsp"], work)
+                rtsp_server(mediamtx, [partial(publish, one) for one in cameras if one.kind == "rtsp"], work)
             )
         folders = {work / camera.name: camera for camera in cameras if "folder" in camera.kind}
         sources: dict[str, object] = {"uploads": "uploads"}

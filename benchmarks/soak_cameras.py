@@ -6,7 +6,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
@@ -146,8 +146,10 @@ def handler(cameras: dict[str, Camera], receivers: dict[str, Receiver]) -> type[
 
 
 @contextmanager
-def rtsp_server(program: Path, cameras: Sequence[Camera], work: Path) -> Iterator[str]:
-    """MediaMTX with a Digest login. Gives the address under which each camera's name is a stream."""
+def rtsp_server(
+    program: Path, publishers: Sequence[Callable[[str, threading.Event], None]], work: Path
+) -> Iterator[str]:
+    """MediaMTX with a Digest login. Gives its address, which each publisher also gets, with when to stop."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         host = f"127.0.0.1:{spare.getsockname()[1]}"
     user = {"user": "admin", "pass": PASSWORD, "permissions": [{"action": "read"}, {"action": "publish"}]}
@@ -156,7 +158,7 @@ def rtsp_server(program: Path, cameras: Sequence[Camera], work: Path) -> Iterato
     settings |= {"authInternalUsers": [user], "paths": {"all_others": None}}
     (work / "mediamtx.yml").write_text(yaml.safe_dump(settings))
     address, stop = f"rtsp://admin:{PASSWORD}@{host}", threading.Event()
-    threads = [threading.Thread(target=_publish, args=(camera, address, stop)) for camera in cameras]
+    threads = [threading.Thread(target=publisher, args=(address, stop)) for publisher in publishers]
     with subprocess.Popen([program, work / "mediamtx.yml"], stdout=subprocess.DEVNULL) as server:
         try:
             for thread in threads:
@@ -170,7 +172,7 @@ def rtsp_server(program: Path, cameras: Sequence[Camera], work: Path) -> Iterato
                 thread.join()
 
 
-def _publish(camera: Camera, address: str, stop: threading.Event) -> None:
+def publish(camera: Camera, address: str, stop: threading.Event) -> None:
     while not stop.wait(0.5):
         if camera.is_out():
             continue

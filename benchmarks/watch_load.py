@@ -1,79 +1,162 @@
-"""Watches many local snapshot cameras as fast as possible, and prints the rate and the memory.
+"""Many cameras on one `watch` at its default settings: what they cost, and whether their alarms are on time.
 
-python benchmarks/watch_load.py hpwren/images/SEQUENCE --cameras 16 --frames 20000
+Each camera plays a script of real frames, one for each look. One in ten shows a fire. An alarm is on time
+if it is printed within one interval of the frame that raises it when that camera is watched alone.
 """
 
-import argparse
+import json
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections import Counter
-from collections.abc import Sequence
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import psutil
-from timing import print_table, spread
+from timing import Command, Verdict, ours, print_table
 
+import tcsn_yolo
+from tcsn_yolo.alarms.events import Alarm
+from tcsn_yolo.alarms.evidence import WEAKEST_SCORE
+from tcsn_yolo.alarms.monitor import Monitor
+from tcsn_yolo.data.prepared import PreparedSet
+from tcsn_yolo.evaluation.fires import sequences_of
+from tcsn_yolo.inference.detector import Source
 from tcsn_yolo.service.settings import LIVE_INTERVAL
 
-_STRETCHES = 3
+LOOKS, _CLEAR_LOOKS = 11, 3
+_FIRE_EVERY = 10
+# By then every camera has begun, and has a history.
+_SETTLED_SECONDS = 3 * LIVE_INTERVAL
+_CORES = 2
 
 
-def load(folder: Path, cameras: int, frames: int, options: Sequence[str] = ()) -> list[tuple[float, float]]:
-    """The frames a second, and the megabytes at its end, of each stretch after the start-up."""
-    pictures = [path.read_bytes() for path in sorted(folder.glob("*.jpg"))]
-    served: Counter[str] = Counter({f"/{number}": 0 for number in range(cameras)})
-
-    class Camera(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            served[self.path] += 1
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(pictures[served[self.path] % len(pictures)])
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    def wait_for(count: float) -> tuple[float, int]:
-        while served.total() < count:
-            if watch.poll() is not None:
-                raise SystemExit("watch ended early")
-            time.sleep(0.02)
-        return time.perf_counter(), served.total()
-
-    ThreadingHTTPServer.request_queue_size = 2 * cameras
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server, tempfile.TemporaryDirectory() as out:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        sources = [f"http://127.0.0.1:{server.server_port}{path}" for path in served]
-        command = [sys.executable, "-m", "tcsn_yolo", "watch", *sources, "--interval=0.001", f"--out={out}"]
-        with psutil.Popen([*command, *options], stdout=subprocess.DEVNULL) as watch:
-            # Every camera's first picture is fetched at once, before any is looked at.
-            last, stretches = wait_for(2 * cameras), []
-            for _ in range(_STRETCHES):
-                now = wait_for(last[1] + frames / _STRETCHES)
-                stretches.append(((now[1] - last[1]) / (now[0] - last[0]), watch.memory_info().rss / 1e6))
-                last = now
-            watch.terminate()
-        server.shutdown()
-    return stretches
+class Scripts(NamedTuple):
+    calm: list[Path]
+    fire: list[Path]
 
 
-def measure(folder: Path, cameras: Sequence[int], frames: int, options: Sequence[str] = ()) -> None:
-    rows = []
-    for count in cameras:
-        rates, megabytes = zip(*load(folder, count, frames, options), strict=True)
-        rows.append((count, spread(rates), f"{min(rates) * LIVE_INTERVAL:.0f}", spread(megabytes, 0)))
-    heading = ["Frames a second", f"Cameras at one in {LIVE_INTERVAL:g} s", "MB"]
-    print_table(" ".join(["Cameras watched", *options]), heading, rows)
+class Cost(NamedTuple):
+    cameras: int
+    cores: float
+    megabytes: float
+    """The peak of resident memory."""
+
+    @property
+    def capacity(self) -> float:
+        """The cameras that would fill two cores."""
+        return _CORES * self.cameras / self.cores
+
+    def row(self, title: str) -> tuple[str, ...]:
+        milliseconds = 1000 * LIVE_INTERVAL * self.cores / self.cameras
+        return title, *(f"{x:,.0f}" for x in (self.cameras, milliseconds, self.capacity, self.megabytes))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Further options are those of `watch`.")
-    parser.add_argument("folder", type=Path, help="JPEGs that every camera shows in a loop")
-    parser.add_argument("--cameras", type=int, nargs="+", default=[16])
-    parser.add_argument("--frames", type=int, default=20_000)
-    args, watch_options = parser.parse_known_args()
-    measure(args.folder, args.cameras, args.frames, watch_options)
+class Outcome(NamedTuple):
+    cost: Cost
+    due: int
+    on_time: int
+    others: int
+    """Alarms that are late, or that the camera does not raise alone."""
+    was_overloaded: bool
+
+    @property
+    def is_sound(self) -> bool:
+        return 0 < self.due == self.on_time and not self.others and not self.was_overloaded
+
+    def describe(self) -> str:
+        return (
+            f"{self.on_time} of {self.due} alarms on time, {self.others} others"
+            + ", overloaded" * self.was_overloaded
+        )
+
+    def verdict(self, work: str, target: int) -> Verdict:
+        measured = f"{self.cost.capacity:.0f} by CPU time; with {self.cost.cameras}, {self.describe()}"
+        is_met = self.is_sound and min(self.cost.cameras, self.cost.capacity) >= target
+        return Verdict(work, f"≥ {target}", measured, is_met)
+
+
+def scripts_of(prepared: PreparedSet) -> list[Scripts]:
+    """For the test split's fires: their last clear frames, and a few of those before their last labelled."""
+    scripts = []
+    for sequence in sequences_of(prepared, "test"):
+        clear, smoke = (
+            [prepared.image_dir / row.file for _, row in sequence.frames if row.label == label]
+            for label in ("clear", "smoke")
+        )
+        fire = clear[-_CLEAR_LOOKS:] + smoke[_CLEAR_LOOKS - LOOKS :]
+        if len(clear) >= len(fire) == LOOKS:
+            scripts.append(Scripts(clear[-LOOKS:], fire))
+    return [pair for pair in scripts if all(map(_is_one_view, pair))]
+
+
+def _is_one_view(script: Sequence[Path]) -> bool:
+    """Played this fast, the changing light of some scenes passes for a second view."""
+    camera = tcsn_yolo.load().camera()
+    frames = map(camera.detector.scale, script)
+    return len({camera.remember(frame, n * LIVE_INTERVAL).look.view for n, frame in enumerate(frames)}) == 1
+
+
+def burns(camera: int) -> bool:
+    return camera % _FIRE_EVERY == 0
+
+
+def alarms_alone(frames: Iterable[Source]) -> list[float]:
+    """The seconds from the first frame to each that raises an alarm."""
+    detector = tcsn_yolo.load(min_score=WEAKEST_SCORE)
+    camera, monitor = detector.camera(), Monitor("", detector.classes)
+    looks = (camera.look(frame, number * LIVE_INTERVAL) for number, frame in enumerate(frames))
+    return [event.time for look in looks for event in monitor.replay(look, "") if isinstance(event, Alarm)]
+
+
+@contextmanager
+def running(command: Command) -> Iterator[psutil.Popen]:
+    arguments = [sys.executable, *map(str, command)]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with psutil.Popen(arguments, cwd=Path(__file__).parent, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def cost_of(process: psutil.Popen, cameras: int, seconds: float) -> Cost:
+    before = sum(process.cpu_times()[:2])
+    time.sleep(seconds)
+    if process.poll() is not None:
+        raise SystemExit(f"A process ended early, with status {process.returncode}.")
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return Cost(cameras, (sum(process.cpu_times()[:2]) - before) / seconds, peak)
+
+
+def watch(addresses: Sequence[str], due: Sequence[list[float]], began: Callable[[int], float]) -> Outcome:
+    """`due` is each camera's `alarms_alone`. `began` waits for a script's start, and gives its time."""
+    events: list[tuple[float, dict[str, Any]]] = []
+    sources = [f"{number}={address}" for number, address in enumerate(addresses)]
+    with tempfile.TemporaryDirectory() as out, running(ours("watch", *sources, f"--out={out}")) as process:
+        lines = ((time.monotonic(), json.loads(line)) for line in process.stdout)
+        threading.Thread(target=events.extend, args=(lines,), daemon=True).start()
+        starts = [began(number) for number in range(len(addresses))]
+        time.sleep(max(0, min(starts) + _SETTLED_SECONDS - time.monotonic()))
+        cost = cost_of(process, len(addresses), LOOKS * LIVE_INTERVAL - _SETTLED_SECONDS)
+        time.sleep(max(0, max(starts) + (LOOKS - 0.5) * LIVE_INTERVAL - time.monotonic()))
+    raised: list[list[float]] = [[] for _ in addresses]
+    for at, event in events:
+        if event["event"] == Alarm.kind:
+            raised[int(event["camera"])].append(at - starts[int(event["camera"])])
+    on_time = sum(
+        came < seconds + LIVE_INTERVAL
+        for own, alone in zip(raised, due, strict=True)
+        for came, seconds in zip(own, alone, strict=False)
+    )
+    was_overloaded = any(event["event"] == "overloaded" for _, event in events)
+    return Outcome(cost, sum(map(len, due)), on_time, sum(map(len, raised)) - on_time, was_overloaded)
+
+
+def show(title: str, costs: dict[str, Cost]) -> None:
+    heading = ["Cameras", "CPU ms a look", "Cameras that fill two cores", "Peak MB"]
+    print_table(title, heading, [cost.row(name) for name, cost in costs.items()])
