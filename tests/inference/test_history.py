@@ -44,6 +44,11 @@ def test_planes_match_a_naive_version():
     np.testing.assert_allclose(follow(frames, times)[-1], naive_planes(frames, times), atol=0.6)
 
 
+def test_a_frame_a_minute_is_not_rounded():
+    frames, times = [view(0, n) for n in range(20)], range(0, 1200, 60)
+    np.testing.assert_allclose(follow(frames, times)[-1], naive_planes(frames, times), atol=0.501)
+
+
 def test_a_plume_stands_out_for_long_and_a_change_of_exposure_does_not():
     frames = [view(0, n, PATCH if n >= 20 else None, colour=(200, 200, 200)) for n in range(40)]
     frames[-1] = (frames[-1] * 0.8).astype(np.uint8)

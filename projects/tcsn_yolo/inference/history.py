@@ -42,21 +42,25 @@ class _Means(NamedTuple):
     usual: Floats
 
 
-# Between frames, each mean is kept in 16 bits, with so many steps to a grey level. Half-precision floats
-# are too coarse: a bright pixel's background would never move.
+# Between frames that come sooner than this, the means are kept in 16 bits. That moves scores by about
+# 0.002, which evens out over a fast camera's frames, but could tip one of a slow camera's few.
+_PACKING_SECONDS = 45
+# To a grey level. Half-precision floats are too coarse: a bright pixel's background would never move.
 _STEPS = {"background": 128, "recent": 128, "usual": 512}
-_Packed = dict[str, NDArray[np.uint16]]
+_Kept = dict[str, NDArray[Any]]
 
 
-def _pack(means: _Means) -> _Packed:
+def _pack(means: _Means) -> _Kept:
     return {
-        name: np.asarray(cv2.addWeighted(mean, _STEPS[name], mean, 0, 0, dtype=cv2.CV_16U), np.uint16)
+        name: cv2.addWeighted(mean, _STEPS[name], mean, 0, 0, dtype=cv2.CV_16U)
         for name, mean in means._asdict().items()
     }
 
 
-def _unpack(packed: _Packed) -> _Means:
-    return _Means(**{name: packed[name] * np.float32(1 / steps) for name, steps in _STEPS.items()})
+def _unpack(kept: _Kept) -> _Means:
+    if kept["usual"].dtype != np.uint16:
+        return _Means(**kept)
+    return _Means(**{name: kept[name] * np.float32(1 / steps) for name, steps in _STEPS.items()})
 
 
 class History:
@@ -71,7 +75,7 @@ class History:
         self._started = self._learned = 0.0
         # Many views are seen only once, so their one frame is kept as it came.
         self._first: Pixels | None = None
-        self._means: _Packed | None = None
+        self._means: _Kept | None = None
 
     def add(
         self, pixels: Pixels, seconds: float, placement: Placement | None = None, *, learn: bool = True
@@ -100,7 +104,9 @@ class History:
             if unseen is not None and self._means:
                 usual.ravel()[unseen] = means.usual.ravel()[unseen]
             recent -= math.expm1((self._learned - seconds) / RECENT_SECONDS) * motion
-            self._first, self._means, self._learned = None, _pack(_Means(background, recent, usual)), seconds
+            means = _Means(background, recent, usual)
+            self._means = _pack(means) if seconds - self._learned < _PACKING_SECONDS else means._asdict()
+            self._first, self._learned = None, seconds
         return planes
 
     def move(self, placement: Placement, pixels: Pixels) -> None:
@@ -112,7 +118,7 @@ class History:
         frame, unseen = pixels.astype(np.float32), uncovered(pixels, placement)
         background.reshape(-1, 3)[unseen] = frame.reshape(-1, 3)[unseen]
         recent.ravel()[unseen] = to_grey(frame).ravel()[unseen]
-        self._means = _pack(_Means(background, recent, usual))
+        self._means = _Means(background.clip(0), recent.clip(0), usual.clip(0))._asdict()
 
     def state(self) -> tuple[list[float], dict[str, NDArray[Any]]]:
         first = {} if self._first is None else {"first": self._first}
@@ -122,9 +128,7 @@ class History:
         self._started, self._learned = times
         self._first = arrays.get("first")
         if "background" in arrays:
-            means = {name: arrays[name] for name in _STEPS}
-            # Earlier releases stored floats.
-            self._means = means if means["usual"].dtype == np.uint16 else _pack(_Means(**means))
+            self._means = {name: arrays[name] for name in _STEPS}
 
     def _means_for(self, pixels: Pixels, seconds: float) -> _Means | None:
         """None if the frame does not continue the history."""
