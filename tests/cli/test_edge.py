@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tcsn_yolo.cli import main
+from tcsn_yolo.inference import shipped
 
 # An entry of None makes an import fail as if the package were not installed.
 PROGRAM = """
@@ -17,8 +18,10 @@ sys.exit(main())
 """
 
 
-def test_replay_needs_only_the_edge_install(sequence_set, tmp_path):
+@pytest.mark.parametrize("model", shipped.MODELS)
+def test_replay_needs_only_the_edge_install(sequence_set, tmp_path, model):
     command = [sys.executable, "-c", PROGRAM, "replay", "--data", sequence_set, "--work-dir", tmp_path]
+    command += ["--model", model]
     assert "fires found" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert (tmp_path / "replay.json").is_file()
 

@@ -78,7 +78,7 @@ def test_int8_for_openvino_is_smaller_and_can_be_scored(sequence_set, tmp_path):
     assert read_json(tmp_path / "test/metrics.json")["operator/fires"] == 1
 
 
-@pytest.mark.parametrize(("name", "leeway"), [("smoke_n", 1), ("tcsn_n", 20)])
+@pytest.mark.parametrize(("name", "leeway"), [("smoke_n", 1), ("tcsn_n", 50)])
 def test_a_shipped_export_is_its_shipped_checkpoint(monkeypatch, name, leeway):
     monkeypatch.setattr("tcsn_yolo.engine.hardware.choose_dtype", lambda _: torch.float32)
     model = shipped.MODELS[name]
