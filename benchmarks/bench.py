@@ -7,12 +7,14 @@ The exit status is 1 if a target is missed.
 import argparse
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from unittest import mock
 
 import batch_inference
+import checkpoint_speed
 import frame_profile
 import inference_speed
 import part_costs
@@ -20,6 +22,7 @@ import scaling
 import snapshots
 import streams
 import training_speed
+from subsets import subset
 from timing import Verdict, call, judge_lead, print_table
 
 from tcsn_yolo.data.prepared import PreparedSet
@@ -55,6 +58,9 @@ class Rows:
     def predict(self) -> list[Verdict]:
         return inference_speed.small_frames(self.sequences, self.cache, self.rounds)
 
+    def checkpoint(self) -> list[Verdict]:
+        return checkpoint_speed.measure(self.sequences, self.cache, self.rounds)
+
     def large_frames(self) -> list[Verdict]:
         return inference_speed.large_frames(self.large, self.sequences, self.cache, self.rounds)
 
@@ -76,13 +82,15 @@ class Rows:
         return [part_costs.measure(self.stills.root)]
 
     def training(self) -> list[Verdict]:
-        leads = training_speed.leads(self.stills.root, "n", self.rounds, warm_up=False)
+        with tempfile.TemporaryDirectory() as scratch:
+            few = subset(self.stills, Path(scratch, "afm-v1"), train=4 * training_speed.BATCH, val=2, test=2)
+            leads = training_speed.leads(few.root, "n", self.rounds)
         return [judge_lead("Training YOLOv8n, over the fastest peer", leads, 3)]
 
     def gpu(self) -> list[Verdict]:
         if not call(has_gpu):
             return [Verdict("Size L on a GPU: training and batch inference", "≥ 2x", "no GPU", None)]
-        training = training_speed.leads(self.stills.root, "l", self.rounds, warm_up=True)
+        training = training_speed.leads(self.stills.root, "l", self.rounds)
         return [
             judge_lead("Training YOLOv8l on a GPU, over the fastest peer", training, 2),
             *batch_inference.measure(self.stills.root, "l", batch=16, rounds=21),

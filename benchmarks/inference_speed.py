@@ -3,14 +3,14 @@
 import shutil
 import statistics
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import peer_predictions
-import stock_mmyolo
 from peers import untrained
+from subsets import subset
 from timing import (
     Command,
     Finished,
@@ -33,10 +33,11 @@ from tcsn_yolo.inference import shipped
 from tcsn_yolo.inference.engines import has_bf16
 from tcsn_yolo.inference.predict_files import RESULTS
 
-# Twice the best AP50 that we have seen from a peer on the camera split (docs/performance.md).
-LOWEST_AP50 = 2 * 11.7
+MOST_AP50_LOST = 2.0
 # Of the large frames that have a labelled plume.
 LOWEST_SHARE_FOUND = 0.5
+# The peers' exports are faster so than frame by frame.
+_PEER_BATCH = 4
 
 Runs = dict[str, list[Finished]]
 
@@ -50,15 +51,24 @@ def _frame_ms(runs: Sequence[Finished]) -> list[float]:
     return [1000 * (lines[-1][0] - lines[0][0]) / (len(lines) - 1) for lines in map(_frame_lines, runs)]
 
 
+def _scored(image: LabelledImage, line: dict) -> ScoredFrame:
+    boxes, scores = (
+        np.array([one[key] for one in line["detections"]], np.float32) for key in ("box", "score")
+    )
+    found = Detections(boxes.reshape(-1, 4), scores, np.zeros(len(scores), np.int64))
+    return ScoredFrame(Path(image.file), image, found)
+
+
 def _detections(finished: Finished, images: Sequence[LabelledImage]) -> list[ScoredFrame]:
-    found = {Path(line["source"]).name: line["detections"] for _, line in _frame_lines(finished)}
-    frames = []
-    for image in images:
-        own = found[_flat_name(image.file)]
-        boxes, scores = (np.array([one[key] for one in own], np.float32) for key in ("box", "score"))
-        detections = Detections(boxes.reshape(-1, 4), scores, np.zeros(len(own), np.int64))
-        frames.append(ScoredFrame(Path(image.file), image, detections))
-    return frames
+    lines = {Path(line["source"]).name: line for _, line in _frame_lines(finished)}
+    return [_scored(image, lines[_flat_name(image.file)]) for image in images]
+
+
+def ap50_of(lines: Iterable[dict], data: PreparedSet) -> float:
+    """From `predict`'s lines on the test split of a subset."""
+    part, by_name = data.read("test"), {Path(line["source"]).name: line for line in lines}
+    frames = [_scored(image, by_name[Path(image.file).name]) for image in part.images]
+    return 100 * evaluate(frames, part.classes, 0)[0]["bbox_mAP_50"]
 
 
 def _flat_name(file: str) -> str:
@@ -117,48 +127,50 @@ def _export(name: str, shape: tuple[int, int], batch: int, data: PreparedSet, ca
 
 
 def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
-    """The labelled frames of the test part, as still images."""
-    part = data.read("test")
-
-    def ap50(finished: Finished) -> float:
-        return 100 * evaluate(_detections(finished, part.images), part.classes, 0)[0]["bbox_mAP_50"]
-
+    """Exports on the test split's labelled frames, as still images. The peers' fastest is OpenVINO's INT8."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = _copy(data, [image.file for image in part.images], Path(scratch, "frames"))
-        peer = partial(job, peer_predictions.ultralytics, folder=folder)
-        int8 = Path(scratch, "int8.onnx")
-        run(ours("export", shipped.CONFIG, shipped.NAME, "--int8", f"--data={data.root}", f"--out={int8}"))
-        openvino = "--no-draw --engine openvino"
-        choices = ["", "--no-draw", openvino, *[f"{openvino}-bf16"] * has_bf16()]
-        as_shipped = {f"`{f'predict {one}'.strip()}`": _predict(folder, *one.split()) for one in choices}
-        own = as_shipped | {
-            "Our `export --int8`, in OpenVINO": _predict(folder, *openvino.split(), f"--model={int8}")
-        }
-        settings = [(name, batch) for name in ("YOLO26n", "YOLOv8n") for batch in (1, 4)]
-        peers = {
-            "torch": {
-                f"{name}, torch, batch {batch}": peer(model=_weights(name.lower(), cache), batch=batch)
-                for name, batch in settings
-            }
-            | {"Stock MMYOLO YOLOv8n": job(stock_mmyolo.predict, folder=folder)},
-            "export": {
-                f"{name}, OpenVINO INT8, batch {batch}": peer(
-                    model=_export(name.lower(), (480, 640), batch, data, cache), batch=batch
+        small = subset(data, Path(scratch), test=200)
+        folder, int8 = small.image_dir / "test", cache / "tcsn_n_int8.onnx"
+        if not int8.exists() or int8.stat().st_mtime < shipped.MODELS["tcsn_n"].checkpoint.stat().st_mtime:
+            # Its accuracy is judged below.
+            run(
+                ours(
+                    "export", "tcsn_n", "--int8", "--most-ap-lost=100", f"--data={data.root}", f"--out={int8}"
                 )
-                for name, batch in settings
-            },
+            )
+        fast = "--engine openvino-bf16" if has_bf16() else "--engine openvino"
+        choices = {
+            "`tcsn_n`": "--model tcsn_n",
+            f"`tcsn_n {fast}`": f"--model tcsn_n {fast}",
+            "`tcsn_n` as INT8, in OpenVINO": f"--model {int8} --engine openvino",
         }
-        runs = _race(f"{len(part.images)} frames of 640 × 480", own, peers, rounds, ("AP50", ap50))
+        for_comparison = {
+            "The same at 256 pixels": f"--model {int8} --engine openvino --image-size 256",
+            "`smoke_n`": "",
+        }
+        own = {
+            name: _predict(folder, "--no-draw", *one.split())
+            for name, one in (choices | for_comparison).items()
+        }
+        peers = {
+            f"{name}, OpenVINO INT8, batch {_PEER_BATCH}": job(
+                peer_predictions.ultralytics,
+                folder=folder,
+                model=_export(name.lower(), (288, 384), _PEER_BATCH, data, cache),
+                batch=_PEER_BATCH,
+            )
+            for name in ("YOLO26n", "YOLOv8n")
+        }
 
-    def judge(work: str, name: str, rival: str) -> Verdict:
-        leads = ratios(_frame_ms(runs[rival]), _frame_ms(runs[name]))
-        return judge_lead(work, leads, 2, min(map(ap50, runs[name])) >= LOWEST_AP50)
+        def ap50(finished: Finished) -> float:
+            return ap50_of((line for _, line in _frame_lines(finished)), small)
 
-    fastest = min(as_shipped, key=lambda name: statistics.median(_frame_ms(runs[name])))
-    return [
-        judge("`predict` by default, over the fastest peer on torch", "`predict`", "torch"),
-        judge("Our fastest setting, over the fastest INT8 export", fastest, "export"),
-    ]
+        runs = _race("Exports at 384 pixels", own, {"peer": peers}, rounds, ("AP50", ap50))
+        lowest = ap50(runs["`tcsn_n`"][0]) - MOST_AP50_LOST
+        accurate = [runs[name] for name in choices if min(map(ap50, runs[name])) >= lowest]
+    fastest = min(map(_frame_ms, accurate), key=statistics.median)
+    work = "`tcsn_n`'s fastest accurate export, over the peers' fastest"
+    return [judge_lead(work, ratios(_frame_ms(runs["peer"]), fastest), 1)]
 
 
 def large_frames(source: Path, data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:

@@ -1,6 +1,5 @@
 """MMYOLO's own YOLOv8 config for one class, on unpadded frames and without mosaic, which is its fastest."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,12 @@ def _config(size: str, width: int, height: int) -> Any:
     name = f".mim/configs/yolov8/yolov8_{size}_syncbn_fast_8xb16-500e_coco.py"
     cfg = Config.fromfile(Path(mmyolo.__file__).parent / name)
     cfg.model.bbox_head.head_module.num_classes = cfg.model.train_cfg.assigner.num_classes = 1
-    cfg.model.use_syncbn, cfg.model.test_cfg.score_thr, cfg.log_level = False, 0.25, "ERROR"
+    cfg.model.use_syncbn, cfg.log_level = False, "ERROR"
     scale = width + -width % STRIDE, height + -height % STRIDE
     load, fit = dict(type="LoadImageFromFile"), dict(type="LetterResize", scale=scale)
     pack = dict(type="mmdet.PackDetInputs", meta_keys=("ori_shape", "img_shape", "scale_factor", "pad_param"))
     boxes, flip = dict(type="LoadAnnotations", with_bbox=True), dict(type="mmdet.RandomFlip", prob=0.5)
     cfg.train_dataloader.dataset.pipeline = [load, boxes, fit, flip, pack]
-    cfg.test_dataloader.dataset.pipeline = [load, fit, pack]
     return cfg
 
 
@@ -53,17 +51,3 @@ def time_epoch(data: str, size: str, epochs: int, batch: int, work_dir: str) -> 
     runner.train_loop.run_epoch = lambda: seconds.append(seconds_of(epoch))
     runner.train()
     return seconds[-1], len(runner.train_dataloader.dataset)
-
-
-def predict(folder: str) -> None:
-    """A line for each 640 × 480 frame."""
-    from mmcv.transforms import Compose
-    from mmdet.apis import inference_detector, init_detector
-
-    cfg = _config("n", 640, 480)
-    model = init_detector(cfg, device="cpu", palette="random")
-    model.bbox_head.head_module.init_weights()
-    pipeline = Compose(cfg.test_dataloader.dataset.pipeline)
-    for path in sorted(Path(folder).iterdir()):
-        found = inference_detector(model, str(path), pipeline).pred_instances
-        print(json.dumps({"source": str(path), "count": len(found)}), flush=True)

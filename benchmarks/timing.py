@@ -9,9 +9,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-Result = TypeVar("Result")
 Command = list[object]
 
 _CALL = "import json, sys, {0}; print('\\n' + json.dumps({{'returned': {0}.{1}(**json.loads(sys.argv[1]))}}))"
@@ -53,11 +52,11 @@ def run(command: Command, allowed: Sequence[int] = (0,)) -> Finished:
     return Finished(seconds, usage.ru_maxrss * 1024 / 1e6, [(at, json.loads(line)) for at, line in lines])
 
 
-def call(function: Callable[..., Result], **arguments: object) -> Result:
+def call[Result](function: Callable[..., Result], **arguments: object) -> Result:
     return run(job(function, **arguments)).lines[-1][1]["returned"]
 
 
-def in_turn(contenders: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
+def in_turn[Result](contenders: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
     """Alternating spreads the machine's slow spells over all."""
     results: dict[str, list[Result]] = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -66,7 +65,7 @@ def in_turn(contenders: Mapping[str, Callable[[], Result]], rounds: int) -> dict
     return results
 
 
-def race(
+def race[Result](
     own: Mapping[str, Callable[[], Result]],
     peers: Mapping[str, Mapping[str, Callable[[], Result]]],
     rounds: int,

@@ -48,12 +48,12 @@ def time_ultralytics(data: str, size: str, epochs: int, work_dir: str) -> tuple[
     return time.perf_counter() - starts[-1], len(images)
 
 
-def leads(data: Path, size: str, rounds: int, *, warm_up: bool) -> list[float]:
-    """Ours over the faster peer. A GPU needs an epoch to `warm_up`; on a CPU that is a small share."""
+def leads(data: Path, size: str, rounds: int) -> list[float]:
+    """Ours over the faster peer, in the second epoch."""
 
     def rate(timer: Any) -> float:
         with tempfile.TemporaryDirectory() as scratch:
-            seconds, images = timer(data=data, size=size, epochs=1 + warm_up, work_dir=Path(scratch))
+            seconds, images = timer(data=data, size=size, epochs=2, work_dir=Path(scratch))
         return images / seconds
 
     peers = {
