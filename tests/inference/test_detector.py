@@ -50,7 +50,13 @@ def test_a_large_frame_keeps_its_small_plume_and_its_large_one_whole():
 
 @pytest.mark.parametrize(
     ("width", "usual", "thorough"),
-    [(160, [128], [128]), (200, [128], [128, 200]), (512, [128, 256], [128, 256])],
+    [
+        (160, [128], [128]),
+        (200, [128], [128, 200]),
+        (512, [128, 256], [128, 256]),
+        (800, [128, 300], [128, 300]),
+        (2048, [128, 384], [128, 384]),
+    ],
 )
 def test_which_frames_get_a_closer_look(width, usual, thorough):
     frames = (red_detector(thorough=choice).scale(view(size=(width, 96))) for choice in (False, True))

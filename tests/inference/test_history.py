@@ -93,7 +93,7 @@ def test_a_stream_learns_a_faint_change_in_a_bright_sky_though_history_takes_ten
     frames = np.random.default_rng(0).normal(230, 2, (300, 96, 128, 1)).repeat(3, 3)
     frames[150:, :30] += 4
     frames, times, history = frames.round().astype(np.uint8), range(0, 3000, 10), History()
-    *_, planes = map(history.add, frames, times)
+    *_, planes = map(history.add, frames, times, strict=False)
     np.testing.assert_allclose(planes, naive_planes(frames, times), atol=0.8)
     assert sum(array.nbytes for array in history.state()[1].values()) == 10 * 96 * 128
 

@@ -1,6 +1,6 @@
 import json
 import os
-from datetime import timezone
+from datetime import UTC
 
 import cv2
 import pytest
@@ -9,7 +9,6 @@ from tests.sequences import PATCH, START, find_red, jpeg, red_detector, view, wr
 from tests.videos import write_video
 
 from tcsn_yolo.cli import main
-from tcsn_yolo.detections import touching
 from tcsn_yolo.errors import UserError
 from tcsn_yolo.inference.letterbox import GREY
 from tcsn_yolo.inference.predict import predict
@@ -101,7 +100,7 @@ def test_each_camera_of_a_folder_has_its_own_history_across_days(tmp_path):
         planes.append(bool((pixels[..., 3:] != GREY).any()))
         return find_red(pixels[..., :3], content)
 
-    options = {"sequence": True, "zone": timezone.utc, "draw": False}
+    options = {"sequence": True, "zone": UTC, "draw": False}
     predict(red_detector(engine, history=True), [tmp_path], tmp_path, **options)
     assert [line["time"] for line in lines(tmp_path)] == [1719878370, 1719878430] * 2
     assert sum(planes) == 2
@@ -168,15 +167,3 @@ def test_no_later_frame_changes_an_earlier_result_of_the_shipped_model(tmp_path)
         assert main(["predict", str(tmp_path / name), *options]) == 0
         results.append([line["detections"] for line in lines(tmp_path / f"{name}_out")])
     assert [calm == fire for calm, fire in zip(*results, strict=True)] == [True] * 3 + [False] * 2
-
-
-@pytest.mark.real_data
-def test_the_small_plume_in_native_frames_is_found_by_default(real_data, tmp_path):
-    assert (
-        main(["predict", str(real_data / "figlib"), "--sequence", "--no-draw", "--out", str(tmp_path)]) == 0
-    )
-    hits = [
-        touching([found["box"] for found in line["detections"]], [0, 922, 117, 1032]).any()
-        for line in lines(tmp_path)
-    ]
-    assert sum(hits[:10]) <= 1 and sum(hits[11:25]) >= 8

@@ -26,8 +26,10 @@ Source = str | PathLike[str] | Pixels
 """An image file, or its pixels: (height, width, 3) of uint8 in BGR order, as OpenCV gives them."""
 
 _MOST_CANDIDATES = 1000
-# A frame this many times larger than the model's input also gets a closer look, at up to twice the input.
+# A frame this many times larger than the model's input also gets a closer look, at twice the input.
 _LARGE, _LARGE_IF_THOROUGH = 4, 1.5
+# Or at up to three times, to keep this share of its side: with less, a far plume scores too low to alarm.
+_LEAST_DETAIL = 3 / 8
 _MOSTLY = 0.5
 # The first look has the context to judge any box longer than this many of its own pixels.
 _SMALL = 24
@@ -52,7 +54,7 @@ class Detector:
 
     Args:
         min_score: Weaker detections are left out. By default, the model's own threshold.
-        sizes: The long sides to search at. By default the model's, and twice that for large frames.
+        sizes: The long sides to search at. By default the model's, and a larger one for large frames.
         thorough: Look that closely at smaller frames too, at four times the cost. A camera always does.
     """
 
@@ -80,7 +82,7 @@ class Detector:
     def __call__(self, source: Source) -> Detections:
         return self.find(self.scale(source))
 
-    def camera(self) -> "Camera":
+    def camera(self) -> Camera:
         from tcsn_yolo.inference.camera import Camera
 
         thorough = copy.copy(self)
@@ -102,7 +104,7 @@ class Detector:
     def scale_file(self, name: Path | str, content: bytes) -> Scaled:
         return self._scaled(*decode_reduced(name, content, self._finest))
 
-    def scale_picture(self, picture: "Picture") -> Scaled:
+    def scale_picture(self, picture: Picture) -> Scaled:
         return self._scaled(*picture.reduced(self._finest))
 
     def _finest(self, long_side: int) -> int:
@@ -117,7 +119,8 @@ class Detector:
 
     def _sizes_for(self, long_side: int) -> list[int]:
         size = self.info.size
-        return self.sizes or ([size, min(2 * size, long_side)] if long_side >= self._large else [size])
+        closer = min(long_side, 3 * size, max(2 * size, round(_LEAST_DETAIL * long_side)))
+        return self.sizes or ([size, closer] if long_side >= self._large else [size])
 
     def find(self, frame: Scaled) -> Detections:
         found, *closer = (self._find_in(image, frame.width, frame.height) for image in frame.images)
