@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from tcsn_yolo.alarms.lessons import Verdict
@@ -17,6 +18,7 @@ from tcsn_yolo.preparation.records import Finding, Findings, Labels, Sample
 _UNNOTICED_SECONDS = 1800
 # And for so long after its alarm was last heard of.
 _UNENDED_SECONDS = 86_400
+_VAL_SHARE = 0.2
 
 
 def is_store(source: str | Path) -> bool:
@@ -30,17 +32,18 @@ def read_store(store: Path, findings: Findings) -> list[Sample]:
         # What a verdict held back counts as what was judged, which is among these if it is smoke.
         if alarm.verdict is not Verdict.NOT_SMOKE and (alarm.verdict or "held_by" not in alarm.event):
             may_be_smoke[alarm.event["camera"], alarm.event["view"]].append(alarm)
-    samples = []
+    samples, for_val = [], _for_val(alarms)
     for alarm in alarms:
         if alarm.verdict:
-            samples += _samples(alarm, may_be_smoke[alarm.event["camera"], alarm.event["view"]], findings)
+            own = _samples(alarm, may_be_smoke[alarm.event["camera"], alarm.event["view"]], findings)
+            samples += [replace(sample, split="val" if alarm.name in for_val else "train") for sample in own]
         elif "held_by" not in alarm.event:
             findings.add(Finding.UNJUDGED, alarm.name)
     if not samples:
         raise UserError(
             f"No alarm in {store} has a verdict and frames. Judge some on the page of watch --web."
         )
-    findings.notes.append(f"{store}: read as a store of watch.")
+    findings.notes.append(f"{store}: read as a store of watch, whose latest alarms are for val.")
     return samples
 
 
@@ -58,6 +61,16 @@ def _read_alarms(store: Path) -> list[StoredAlarm]:
     except sqlite3.Error as error:
         raise UserError(f"{path} cannot be read: {error}.") from None
     return [StoredAlarm.of(store, row) for row in rows]
+
+
+def _for_val(alarms: Sequence[StoredAlarm]) -> set[str]:
+    """The latest true and the latest false ones. A model for these cameras should train on all of them."""
+    judged = sorted((alarm for alarm in alarms if alarm.verdict), key=lambda alarm: alarm.event["time"])
+    names = set()
+    for is_false in (True, False):
+        kind = [alarm.name for alarm in judged if (alarm.verdict is Verdict.NOT_SMOKE) == is_false]
+        names |= set(kind[max(1, int(len(kind) * (1 - _VAL_SHARE))) :])
+    return names
 
 
 def _samples(alarm: StoredAlarm, may_be_smoke: Sequence[StoredAlarm], findings: Findings) -> list[Sample]:
