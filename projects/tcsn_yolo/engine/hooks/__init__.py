@@ -7,6 +7,7 @@ from tcsn_yolo.engine.hooks.history import HistoryHook
 from tcsn_yolo.engine.hooks.progress import ProgressHook
 from tcsn_yolo.engine.hooks.repeatable import RepeatableHook
 from tcsn_yolo.engine.hooks.statistics import FrozenStatisticsHook
+from tcsn_yolo.engine.hooks.teacher import TeacherHook
 from tcsn_yolo.engine.hooks.time_limit import TimeLimitHook
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "ProgressHook",
     "RepeatableHook",
     "SafeCheckpointHook",
+    "TeacherHook",
     "TimeLimitHook",
 ]
