@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 BIN := .venv/bin
 
 .PHONY: setup demo test peers bench weights lock
@@ -7,8 +7,9 @@ setup: .venv/installed
 
 # The lock is complete, and --no-deps keeps out opencv-python, which needs libGL.
 .venv/installed: requirements/lock.txt setup.py
-	@$(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 14) or sys.exit("Python 3.10 to 3.13 is needed: make PYTHON=python3.13")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "Python 3.14 is needed: make PYTHON=PATH"; exit 1; }
+	@# A .venv of an older Python is replaced.
+	$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --no-deps -r requirements/lock.txt
 	$(BIN)/python -m pip install --no-deps --no-build-isolation -e .
 	touch $@
@@ -40,5 +41,5 @@ weights: setup
 
 # Needs uv. Keeps the locked versions wherever the requirements still allow them.
 lock:
-	uv pip compile -q --universal --python-version 3.10 --no-annotate --no-emit-package opencv-python \
+	uv pip compile -q --universal --python-version 3.14 --no-annotate --no-emit-package opencv-python \
 		--custom-compile-command "make lock" requirements/runtime.txt requirements/dev.txt -o requirements/lock.txt

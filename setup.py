@@ -37,7 +37,7 @@ setup(
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="GPL-3.0-only",
-    python_requires=">=3.10,<3.14",
+    python_requires=">=3.14",
     package_dir={"": "projects"},
     packages=find_packages("projects"),
     package_data={

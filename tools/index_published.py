@@ -19,7 +19,7 @@ from tcsn_yolo.preparation.published import INDEX, fingerprint
 Row = dict[str, str]
 COLUMNS = [field.name for field in fields(Frame)]
 COLUMNS += ["repository", "image", "image_fingerprint", "labels", "labels_fingerprint"]
-# These show fires of the test part from other cameras: Topanga, and probably the Meadow fire.
+# These show fires of the test split from other cameras: Topanga, and probably the Meadow fire.
 LEFT_OUT = ("smoke5k-25", "smoke5k-2")
 
 
@@ -68,7 +68,7 @@ def main(data: Path) -> None:
     for row in (*smoke5k_rows(data / "smoke5k"), *pyronear_rows(data / "pyronear")):
         part = parts.get(row["camera"], "train")
         if part == "test":
-            sys.exit(f"{row['file']} is from a camera of the test part, which must not change.")
+            sys.exit(f"{row['file']} is from a camera of the test split, which must not change.")
         if row["sequence"] not in LEFT_OUT:
             rows.append(row | {"split": part})
     text = io.StringIO()

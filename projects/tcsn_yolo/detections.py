@@ -21,14 +21,14 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, which: NDArray[Any] | np.bool_) -> "Detections":
+    def __getitem__(self, which: NDArray[Any] | np.bool_) -> Detections:
         features = None if self.features is None else self.features[which]
         return Detections(self.boxes[which], self.scores[which], self.labels[which], features)
 
-    def above(self, score: float) -> "Detections":
+    def above(self, score: float) -> Detections:
         return self[self.scores >= score]
 
-    def best(self, count: int | None = None) -> "Detections":
+    def best(self, count: int | None = None) -> Detections:
         """The highest scores first."""
         return self[np.argsort(-self.scores, kind="stable")[:count]]
 

@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # This bounds the memory that large images take while they are decoded.
 _MOST_DECODERS = 8
@@ -49,7 +45,7 @@ def _read(file: Path) -> str:
         return ""
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None, ahead: int = 2
 ) -> Iterator[Result]:
     """Results in order. Unlike Executor.map it takes only `ahead` items a worker, so memory stays flat."""
@@ -64,6 +60,6 @@ def map_ahead(
             yield pending.popleft().result()
 
 
-def map_files(function: Callable[[Item], Result], files: Iterable[Item]) -> Iterator[Result]:
+def map_files[Item, Result](function: Callable[[Item], Result], files: Iterable[Item]) -> Iterator[Result]:
     """For work that decodes an image and returns little."""
     return map_ahead(function, files, min(cores(), _MOST_DECODERS), ahead=64)

@@ -35,7 +35,7 @@ def test_no_later_frame_affects_an_earlier_one(sequence_set, tmp_path):
     sorted((changed / "images/test").iterdir())[9].write_bytes(jpeg(view(2, 99, (10, 60, 50, 90))))
     before, after = (inputs(build(root, "test_dataloader")) for root in (sequence_set, changed))
     # The listed frames are the seventh to the twelfth.
-    assert list(map(np.array_equal, before, after)) == [True, True, True, False, False, False]
+    assert list(map(np.array_equal, before, after, strict=False)) == [True, True, True, False, False, False]
 
 
 def test_testing_and_deployment_give_the_network_the_same_planes(sequence_set):

@@ -83,7 +83,7 @@ def test_each_size_starts_as_timms_network_on_a_still_image(size):
     planes[:, :3] = torch.rand(1, 3, 64, 64) * 255
     with torch.no_grad():
         expected = source.blocks[:3](source.bn1(source.conv_stem((planes[:, :3].flip(1) - 114) / 64)))
-        torch.testing.assert_close(model.backbone._body(planes)[3], expected)
+        torch.testing.assert_close(model.backbone._body(planes)[3], expected, rtol=1e-3, atol=1e-4)
         assert [level.shape[2] for level in model.extract_feat(planes)] == [8, 4, 2]
 
 

@@ -1,5 +1,5 @@
 import os
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -66,7 +66,7 @@ def test_the_time_in_a_name(name, after_noon):
 
 def test_only_open_climate_techs_lists_are_in_pacific_time():
     name = Path("mast__2025-07-01T03_00_00.jpg")
-    assert (parse_listed_shot(name).unix_time, stated_time(name, timezone.utc)) == (NOON, NOON - 7 * 3600)
+    assert (parse_listed_shot(name).unix_time, stated_time(name, UTC)) == (NOON, NOON - 7 * 3600)
 
 
 @pytest.mark.parametrize(("offset", "hours"), [("-07:00", 9), ("+00:00", 2), ("   :  ", 0), (None, 0)])
@@ -108,7 +108,7 @@ def test_the_hour_that_repeats_stays_in_order(tmp_path, written, start, end, gap
         assert [stated_time(file, PACIFIC) for file in files] == list(times)
         if start < 0:
             with pytest.raises(PaceError, match="--timezone"):
-                in_time_order(files, zone=timezone.utc)
+                in_time_order(files, zone=UTC)
 
 
 @pytest.mark.parametrize(("gap", "taken"), [(0, 60), (1, 60), (30, 30)])

@@ -55,7 +55,7 @@ def test_every_config_trains_a_step_and_predicts(name):
     assert [name for name, parameter in trainable.items() if parameter.grad is None] == []
     before = [parameter.clone() for parameter in optimised]
     optimiser.step()
-    assert not all(map(torch.equal, optimised, before))
+    assert not all(map(torch.equal, optimised, before, strict=False))
 
     model.bbox_head.test_cfg["score_thr"] = 0
     sample = DetDataSample(metainfo=dict(img_shape=(64, 96), ori_shape=(128, 192), scale_factor=(0.5, 0.5)))

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import timezone
+from datetime import UTC
 
 import pytest
 from tests.preparation.sources import SMOKE, column, frames_of, put, put_image, put_voc, yolo
@@ -36,7 +36,7 @@ def test_the_command_keeps_times_and_cameras_in_the_zone_given(source, out):
 def test_a_cameras_frames_share_its_name_however_they_are_filed(run, source, out, patterns, camera):
     for frame, pattern in enumerate(patterns):
         put_voc(source / f"{pattern.format(20 + frame)}.jpg", 0, frame)
-    run(timezone=timezone.utc)
+    run(timezone=UTC)
     assert [(frame.camera, frame.unix_time) for frame in frames_of(out).values()] == [
         (camera, time) for time in TIMES
     ]
@@ -52,7 +52,7 @@ def test_one_folder_of_several_views_is_several_cameras(run, source, out):
 def test_altered_copies_of_a_frame_get_no_time(run, source, out):
     for number, minute in enumerate((20, 20, 21, 22)):
         put_voc(source / f"north_20190813_21{minute}42_jpg.rf.{number}a.jpg", 0, number)
-    run(timezone=timezone.utc)
+    run(timezone=UTC)
     assert list(column(out, "unix_time").values()) == [None, None, TIMES[1], TIMES[1] + 60]
 
 
@@ -62,7 +62,7 @@ def test_a_set_without_times_gets_them_when_prepared_again(run, source, out, tmp
     run(out=(old := tmp_path / "old"))
     rows = [replace(frame, unix_time=None, camera="view-1") for frame in frames_of(old).values()]
     write_frames(old / "frames.csv", rows)
-    run(old, timezone=timezone.utc)
+    run(old, timezone=UTC)
     assert list(frames_of(out).values()) == [
         replace(row, unix_time=time) for row, time in zip(rows, TIMES, strict=True)
     ]

@@ -58,7 +58,7 @@ def test_every_webhook_gets_every_event_and_a_dead_one_holds_up_none(fire, out, 
     ):
         wait_until(lambda: len(first.events) == len(second.events) == len(output.events()) == 2)
         release.set()
-    assert first.events == second.events and all(map(holds, first.events, output.events()))
+    assert first.events == second.events and all(map(holds, first.events, output.events(), strict=False))
 
 
 def test_slack_and_discord_get_words_in_which_a_name_stays_text(tmp_path, out, output):
@@ -96,7 +96,9 @@ def test_events_outlive_a_webhook_that_is_down_across_a_restart(later_path, fire
         assert replay(out, calm) == 0
         receiver.status = 200
         assert [replay(out, calm, f"--webhook=http://{host}/{later_path}") for _ in range(2)] == [0, 0]
-    assert receiver.kinds() == ["alarm", "cleared"] and all(map(holds, receiver.events, output.events()))
+    assert receiver.kinds() == ["alarm", "cleared"] and all(
+        map(holds, receiver.events, output.events(), strict=False)
+    )
     assert "2 events were not sent" in output.log() and "s3cret" not in output.log()
 
 
@@ -114,7 +116,9 @@ def test_unsent_events_of_format_1_are_delivered_once_past_a_damaged_one(calm, o
         for status in (503, 200, 200):
             receiver.status = status
             replay(out, calm, f"--webhook=http://{host}")
-    assert len(receiver.events) == 2 and all(map(holds, receiver.events, map(json.loads, FORMAT_1.values())))
+    assert len(receiver.events) == 2 and all(
+        map(holds, receiver.events, map(json.loads, FORMAT_1.values()), strict=False)
+    )
     assert {file.name for file in (out / "outbox").iterdir()} == set(
         others
     ) and "damaged.json" in output.log()

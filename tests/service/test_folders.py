@@ -2,7 +2,7 @@
 
 import threading
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from itertools import accumulate, islice
 
 import pytest
@@ -82,7 +82,7 @@ def test_an_alarm_from_names_in_another_zone_is_dated_now(tmp_path, out, output)
     now = time.time()
     for n, patch in enumerate(FIRE):
         written = now - 60 * (len(FIRE) - n)
-        name = f"{datetime.fromtimestamp(written - 8 * 3600, timezone.utc):%Y%m%d_%H%M%S}.jpg"
+        name = f"{datetime.fromtimestamp(written - 8 * 3600, UTC):%Y%m%d_%H%M%S}.jpg"
         upload(tmp_path / "ridge" / name, view(0, n, patch), written)
     with watching(out, tmp_path / "ridge", "--timezone=UTC"):
         wait_until(output.events)

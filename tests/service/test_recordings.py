@@ -1,7 +1,7 @@
 """`watch --once`."""
 
 import os
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import cv2
 import numpy as np
@@ -62,9 +62,7 @@ def test_names_to_the_minute_are_read_in_the_given_zone(tmp_path, out, output):
         upload(tmp_path / f"ridge/2019-08-13_14-2{minute}.jpg", view(0, minute, patch))
     assert replay(out, tmp_path / "ridge", "--timezone=America/Los_Angeles") == 0
     (alarm,) = output.events()
-    assert (
-        f"{datetime.fromtimestamp(alarm['time'], timezone.utc):%d %H:%M}" == f"13 21:{alarm['source'][-6:-4]}"
-    )
+    assert f"{datetime.fromtimestamp(alarm['time'], UTC):%d %H:%M}" == f"13 21:{alarm['source'][-6:-4]}"
 
 
 def test_files_without_times_that_were_written_a_second_apart_alarm(tmp_path, out, output):

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import asdict, dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import Any, ClassVar
 
 Corners = tuple[float, float, float, float]
@@ -13,7 +13,7 @@ LONGEST_VIDEO = 1e8
 """A time below this counts from a video's start, not from 1970."""
 
 
-class Status(str, Enum):
+class Status(StrEnum):
     WATCHING = "watching"
     DARK = "dark"
     BLIND = "blind"

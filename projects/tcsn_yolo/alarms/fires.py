@@ -19,9 +19,9 @@ class _Sighting:
     time: float
     ray: Ray
     cleared: float = math.inf
-    fire: "_Fire | None" = None
+    fire: _Fire | None = None
 
-    def is_simultaneous(self, other: "_Sighting") -> bool:
+    def is_simultaneous(self, other: _Sighting) -> bool:
         is_near = abs(self.time - other.time) <= SAME_TIME_SECONDS
         return is_near and max(self.time, other.time) <= min(self.cleared, other.cleared)
 

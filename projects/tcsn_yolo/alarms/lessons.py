@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ _KNOWN_GROWTH = 9
 _GROWTH, _RISE, _LIKENESS = 2.0, 0.2, 0.8
 
 
-class Verdict(str, Enum):
+class Verdict(StrEnum):
     SMOKE = "smoke"
     NOT_SMOKE = "not_smoke"
     KNOWN_SOURCE = "known_source"

@@ -120,7 +120,7 @@ class Tracker:
         return asdict(self)
 
     @classmethod
-    def restored(cls, state: Mapping[str, Any]) -> "Tracker":
+    def restored(cls, state: Mapping[str, Any]) -> Tracker:
         tracks = []
         for track in state["tracks"]:
             corners = {name: tuple(track["plume"][name]) for name in ("box", "place")}

@@ -1,4 +1,4 @@
-"""Count the validation and test images that have a near-twin in training."""
+"""Count the validation and test images whose view is also in training."""
 
 import argparse
 from pathlib import Path
@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="?",
         metavar="OTHER",
-        help="another set, whose every part is compared instead",
+        help="another set, whose every split is compared instead",
     )
-    parser.add_argument("--list", action="store_true", help="name the near-twins and the shared cameras")
+    parser.add_argument("--list", action="store_true", help="name those images, and the shared cameras")
     parser.epilog = f"The exit status is {LEAK_STATUS} if there is a leak."
 
 
@@ -28,10 +28,10 @@ def run(args: argparse.Namespace) -> int:
     training, other = PreparedSet(args.data), PreparedSet(args.other or args.data)
     is_same = training.root.resolve() == other.root.resolve()
     if not training.read("train").images:
-        raise UserError(f"The training part of {args.data} is empty. Name the set that is trained on first.")
+        raise UserError(f"The training split of {args.data} is empty. Name the set that is trained on first.")
     overlaps = [item for item in audit(training, other, SPLITS[1:] if is_same else SPLITS) if item.images]
     if not overlaps:
-        raise UserError(f"{other.root} has no annotated images to compare with the training part.")
+        raise UserError(f"{other.root} has no annotated images to compare with the training split.")
     for overlap in overlaps:
         print(overlap)
         if args.list:

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_checkpoint(parser, "a checkpoint")
     parser.add_argument("--out", type=Path, metavar="PATH", help="default: beside the checkpoint")
     parser.add_argument("--format", choices=["onnx", "openvino"], default="onnx")
-    parser.add_argument("--int8", action="store_true", help="quantise, calibrated on the train part")
+    parser.add_argument("--int8", action="store_true", help="quantise, calibrated on the train split")
     parser.add_argument(
         "--data", type=Path, metavar="DIR", help="a prepared set to check on (default: the one trained on)"
     )
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=1.5,
         metavar="POINTS",
-        help="for INT8, on the val part (default: 1.5)",
+        help="for INT8, on the val split (default: 1.5)",
     )
     parser.add_argument(
         "--min-score", type=options.share, help="the threshold to store (default: the config's)"

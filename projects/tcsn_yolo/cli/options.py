@@ -73,11 +73,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PIXELS",
-        help="a long side to search at; repeatable (default: the model's, and a closer look)",
+        help="a long side to search at; repeatable (default: the model's, and more for large frames)",
     )
 
 
-def load_model(args: argparse.Namespace, min_score: float | None, thorough: bool = False) -> "Detector":
+def load_model(args: argparse.Namespace, min_score: float | None, thorough: bool = False) -> Detector:
     from tcsn_yolo.api import load
 
     return load(
@@ -136,7 +136,7 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
     add_batch_shape(parser)
 
 
-def apply_recipe(cfg: "Config", args: argparse.Namespace) -> None:
+def apply_recipe(cfg: Config, args: argparse.Namespace) -> None:
     from tcsn_yolo.engine.config import set_image_size
 
     if args.epochs:
@@ -157,7 +157,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
 
 
-def configure_run(cfg: "Config", args: argparse.Namespace) -> "Config":
+def configure_run(cfg: Config, args: argparse.Namespace) -> Config:
     """Applies `add_run_options`."""
     from tcsn_yolo.engine.config import set_data
 

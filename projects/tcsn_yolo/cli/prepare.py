@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--split",
         choices=("auto", "camera", "random", "train", "val", "test"),
         default="auto",
-        help="auto (default) keeps the source's split, else splits by camera; a part's name takes all",
+        help="auto (default) keeps the source's split, else splits by camera; a split's name takes all",
     )
     add_timezone(parser)
     parser.add_argument("--seed", type=int, default=0, help="of the split (default: 0)")

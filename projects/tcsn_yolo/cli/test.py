@@ -43,13 +43,13 @@ def run(args: argparse.Namespace) -> None:
             report.save_pictures(args.show_dir)
 
 
-def _configure(args: argparse.Namespace) -> "Config":
+def _configure(args: argparse.Namespace) -> Config:
     from tcsn_yolo.engine.carried import config_for
 
     return options.configure_run(config_for(args.checkpoint, args.config, args.cfg_options), args)
 
 
-def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
+def _test_checkpoint(args: argparse.Namespace) -> TestReport | None:
     from tcsn_yolo.engine.config import datasets, is_prepared
     from tcsn_yolo.engine.testing import has_report, test
 
@@ -73,7 +73,7 @@ def _test_checkpoint(args: argparse.Namespace) -> "TestReport | None":
     )
 
 
-def _test_export(args: argparse.Namespace, model: str) -> "TestReport":
+def _test_export(args: argparse.Namespace, model: str) -> TestReport:
     from tcsn_yolo.api import load
     from tcsn_yolo.evaluation.places import TEST_FILES, results_folder
     from tcsn_yolo.evaluation.scoring import score_detector

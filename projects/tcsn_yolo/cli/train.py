@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_run_options(parser)
     options.add_recipe(parser)
     parser.add_argument(
-        "--with-val", action="store_true", help="train on the val part too, and keep the last epoch"
+        "--with-val", action="store_true", help="train on the val split too, and keep the last epoch"
     )
     parser.add_argument(
         "--no-history", action="store_true", help="train a temporal model on still images, without times"

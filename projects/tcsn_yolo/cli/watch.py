@@ -72,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def read_settings(args: argparse.Namespace) -> "Settings":
+def read_settings(args: argparse.Namespace) -> Settings:
     from tcsn_yolo.service.addresses import WEB_SCHEMES, Address, read_receiver
     from tcsn_yolo.service.settings import Settings, add_masks, add_sources
     from tcsn_yolo.service.web.address import PageAddress

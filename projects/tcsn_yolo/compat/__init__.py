@@ -1,1 +1,1 @@
-"""What the OpenMMLab releases need in order to run on today's torch, and nothing else."""
+"""What the OpenMMLab releases need in order to run on today's Python and torch, and nothing else."""

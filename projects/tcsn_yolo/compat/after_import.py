@@ -1,9 +1,7 @@
-"""Mends MMEngine's config reader when it is imported, as OpenMMLab's scripts read a config before our plugin.
+"""Mends MMEngine when its config reader is imported, as OpenMMLab's scripts read a config before our plugin.
 
 This module runs when Python starts, so it imports nothing that Python has not loaded already.
 """
-
-from __future__ import annotations
 
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -17,9 +15,10 @@ _READER = "mmengine.config.config"
 
 
 def _mend(reader: ModuleType) -> None:
-    from tcsn_yolo.compat.inheritance import mend
+    from tcsn_yolo.compat import deprecations, inheritance
 
-    mend(reader)
+    deprecations.restore()
+    inheritance.mend(reader)
 
 
 class _MendingLoader(SourceFileLoader):

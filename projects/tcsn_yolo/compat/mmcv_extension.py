@@ -4,8 +4,6 @@ MMDetection imports every operator, but these models call only NMS, which torchv
 module runs when Python starts, so it imports nothing that Python has not loaded already.
 """
 
-from __future__ import annotations
-
 import sys
 from importlib.machinery import ModuleSpec
 

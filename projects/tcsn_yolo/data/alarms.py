@@ -47,7 +47,7 @@ class StoredAlarm:
     """Its camera's `id` in the store. None if it comes from a recording."""
 
     @classmethod
-    def of(cls, store: Path, row: tuple[Any, ...]) -> "StoredAlarm":
+    def of(cls, store: Path, row: tuple[Any, ...]) -> StoredAlarm:
         event, ending, verdict, *rest = row
         return cls(
             store, json.loads(event), ending and json.loads(ending), verdict and Verdict(verdict), *rest

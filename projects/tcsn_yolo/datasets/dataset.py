@@ -98,7 +98,7 @@ class SmokeDataset(BaseDataset):
         # Mosaic and its like draw further images from `dataset`.
         return self.pipeline({**self.get_data_info(index), "dataset": self})
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "SmokeDataset":
+    def __deepcopy__(self, memo: dict[int, Any]) -> SmokeDataset:
         """Wrappers and tools copy whole samples, which refer to their data set."""
         return self
 

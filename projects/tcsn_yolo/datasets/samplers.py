@@ -15,7 +15,7 @@ class SeededIndex(int):
     seed: int
     turn: int
 
-    def __new__(cls, position: int, seed: int = 0, turn: int = 0) -> "SeededIndex":
+    def __new__(cls, position: int, seed: int = 0, turn: int = 0) -> SeededIndex:
         index = super().__new__(cls, position)
         index.seed, index.turn = seed, turn
         return index

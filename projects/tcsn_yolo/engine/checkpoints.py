@@ -91,7 +91,7 @@ def read_checkpoint(source: str | Path) -> Checkpoint:
     except pickle.UnpicklingError as error:
         if named := re.search(r"GLOBAL (\S+)", str(error)):
             raise UserError(f"{source} is refused: loading it would run stored code ({named[1]}).") from None
-        raise UserError(f"{source} is not a PyTorch checkpoint of plain data.") from None
+        raise UserError(f"{source} is truncated, or not a PyTorch checkpoint of plain data.") from None
     except (RuntimeError, EOFError, OSError, LookupError, ValueError, SafetensorError) as error:
         raise UserError(f"The checkpoint {source} is truncated, damaged or unreadable: {error}") from None
 

@@ -58,7 +58,7 @@ class SmokeRunner(Runner):
         super().__init__(experiment_name=f"{experiment_name or 'run'}-{next(self._built)}", **kwargs)
 
     @classmethod
-    def from_cfg(cls, cfg: Config) -> "SmokeRunner":
+    def from_cfg(cls, cfg: Config) -> SmokeRunner:
         cfg = config.self_contained(cfg)
         config.set_classes(cfg, config.classes(cfg))
         return super().from_cfg(cfg)

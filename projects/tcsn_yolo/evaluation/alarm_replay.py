@@ -56,7 +56,7 @@ class Outcome:
 
 def look(detector: Detector, prepared: PreparedSet, split: str) -> Seen:
     if not (sequences := sequences_of(prepared, split)):
-        raise UserError(f"{prepared.frames_file} gives no frames of the {split} part a camera and a time.")
+        raise UserError(f"{prepared.frames_file} gives no frames of the {split} split a camera and a time.")
 
     def follow(sequence: FireSequence) -> list[Look]:
         camera = detector.camera()

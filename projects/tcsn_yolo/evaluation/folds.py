@@ -1,4 +1,4 @@
-"""Cutting all that lies outside a set's test part into folds that share no mountain."""
+"""Cutting all that lies outside a set's test split into folds that share no mountain."""
 
 import re
 from collections import Counter, defaultdict
@@ -28,7 +28,7 @@ def assign_folds(prepared: PreparedSet) -> list[list[str]]:
     if len({mountain(sequence.frames[0][1]) for sequence in sequences}) < FOLDS:
         raise UserError(
             f"{FOLDS} folds need frames with a camera and a time from {FOLDS} sites or more, "
-            f"outside the test part of {prepared.frames_file}."
+            f"outside the test split of {prepared.frames_file}."
         )
     fires, timed = Counter[str](), Counter[str]()
     for sequence in sequences:
@@ -43,7 +43,7 @@ def assign_folds(prepared: PreparedSet) -> list[list[str]]:
 
 
 def write_fold(prepared: PreparedSet, held_out: Collection[str], root: Path) -> PreparedSet:
-    """A set whose val part is those mountains and whose train part is the rest. It links to the images."""
+    """A set whose val split is those mountains and whose train split is the rest. It links to the images."""
     frames = [
         replace(frame, split="val" if mountain(frame) in held_out else "train")
         for frame in frames_of(prepared, *_SPLITS)

@@ -98,7 +98,7 @@ class TestReport:
         for key in ("precision", "recall"):
             table.add_row(f"{key} at score {value['score_threshold']:g}", percent(value[key]))
         twins = self.metrics.get(NEAR_TWINS)
-        table.add_row("% with a near-twin in training", "unknown" if twins is None else percent(twins))
+        table.add_row("% whose view is in training", "unknown" if twins is None else percent(twins))
         Console().print(table)
         if twins is not None and twins > 0.5:
             print("Training saw most of these views, so expect far less on a new camera (docs/data.md).")

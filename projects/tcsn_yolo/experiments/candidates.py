@@ -74,7 +74,7 @@ class Candidates:
             np.savez(partial, *arrays, index=json.dumps(index))
 
     @classmethod
-    def load(cls, path: Path, prepared: PreparedSet, split: str) -> "Candidates":
+    def load(cls, path: Path, prepared: PreparedSet, split: str) -> Candidates:
         with np.load(path) as stored:
             index = json.loads(stored["index"].item())
             arrays = (stored[f"arr_{number}"] for number in range(len(stored) - 1))

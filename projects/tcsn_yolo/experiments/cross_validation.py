@@ -1,4 +1,4 @@
-"""Judging a recipe's alarms on cameras that it never saw, without the test part. It resumes."""
+"""Judging a recipe's alarms on cameras that it never saw, without the test split. It resumes."""
 
 import hashlib
 from collections.abc import Sequence

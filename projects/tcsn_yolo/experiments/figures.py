@@ -37,7 +37,7 @@ def plot_curves(histories: Mapping[str, History], path: Path) -> None:
 def draw_side_by_side(
     prepared: PreparedSet, predictions: Mapping[str, Path], classes: Sequence[str], path: Path
 ) -> None:
-    """A row for each model's predictions.json on the set's test part, and a column for each condition."""
+    """A row for each model's predictions.json on the set's test split, and a column for each condition."""
     images = prepared.read("test").images
     images = tuple(image for image in images if image.boxes) or images
     picked = pick_conditions([prepared.image_dir / image.file for image in images])

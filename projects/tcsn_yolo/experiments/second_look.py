@@ -14,7 +14,7 @@ from tcsn_yolo.inference.second_look import SecondLook
 
 
 def retrain(cfg: Config, checkpoint: str, prepared: PreparedSet, out: Path) -> None:
-    """Fits it to the network's boxes on the train and val parts, from the one that the checkpoint has."""
+    """Fits it to the network's boxes on the train and val splits, from the one that the checkpoint has."""
     claim([out], "--out")
     start = SecondLook.from_data(read_checkpoint(checkpoint)["meta"].get(SECOND_LOOK))
     parts = (collect(cfg, checkpoint, prepared, split) for split in ("train", "val"))

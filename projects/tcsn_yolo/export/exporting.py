@@ -47,7 +47,7 @@ def export(
     Args:
         data: The prepared set to check and calibrate on; by default, the one that was trained on.
         half: Store the weights in 16 bits, at half the size. Engines still compute in 32.
-        most_ap_lost: What INT8 may lose on the val part, in points of AP.
+        most_ap_lost: What INT8 may lose on the val split, in points of AP.
     """
     if as_openvino and out.exists():
         raise UserError(f"{out} exists. Remove it, or choose another --out.")
@@ -78,7 +78,7 @@ def export(
         if int8 and prepared:
             formats.save(formats.quantise(model, graph, _calibration(prepared, graph)), partial, as_openvino)
             before, after = (_val_ap(path, prepared) for path in (floats, partial))
-            print(f"AP on the val part: {before:.1f} in floats, {after:.1f} in INT8.")
+            print(f"AP on the val split: {before:.1f} in floats, {after:.1f} in INT8.")
             if before - after > most_ap_lost:
                 raise UserError(
                     f"INT8 loses over {most_ap_lost:g} AP, so it was not saved; see --most-ap-lost."

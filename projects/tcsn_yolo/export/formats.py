@@ -76,7 +76,7 @@ def quantise(model: onnx.ModelProto, graph: Graph, images: Sequence[Pixels]) -> 
         nncf.Dataset(images, lambda image: _inputs(graph, image)),
         subset_size=len(images),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=kept, validate=False),
+        ignored_scope=nncf.Scope(names=kept, validate=False),
     )
 
 

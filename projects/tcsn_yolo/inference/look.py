@@ -1,7 +1,7 @@
 """What one frame told of its camera, without the pixels."""
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tcsn_yolo.detections import Detections
 
 
-class Condition(str, Enum):
+class Condition(StrEnum):
     USABLE = "usable"
     DIM = "dim"
     """Dusk or dawn: a plume may show, but one that does not may still be there."""
@@ -69,7 +69,7 @@ class Look:
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Look":
+    def from_json(cls, data: dict[str, Any]) -> Look:
         condition, found = Condition(data["condition"]), _detections(**data["found"])
         return cls(
             data["seconds"], data["view"], condition, found, tuple(data["to_view"]), data["is_new_view"]

@@ -36,7 +36,7 @@ class ModelInfo:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self), "preprocessing": _PREPROCESSING})
 
     @classmethod
-    def from_json(cls, text: str | None, source: Path) -> "ModelInfo":
+    def from_json(cls, text: str | None, source: Path) -> ModelInfo:
         if text is None:
             raise UserError(f"{source} was not made by `tcsn-yolo export`: it does not describe itself.")
         try:

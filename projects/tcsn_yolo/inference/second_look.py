@@ -41,7 +41,7 @@ class SecondLook:
             raise ValueError("the second look has the wrong number of weights")
 
     @classmethod
-    def from_data(cls, data: dict[str, Any] | None) -> "SecondLook | None":
+    def from_data(cls, data: dict[str, Any] | None) -> SecondLook | None:
         return cls(**{name: tuple(map(float, head)) for name, head in data.items()}) if data else None
 
     def rescore(self, found: Detections, features: Floats) -> Detections:

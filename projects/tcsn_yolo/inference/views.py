@@ -135,7 +135,7 @@ class View:
         return Saved(self.revision, data, arrays)
 
     @classmethod
-    def restored(cls, part: Saved) -> "View":
+    def restored(cls, part: Saved) -> View:
         data: dict[str, Any] = {**part.data, "histories": []}
         data |= {"size": tuple(data["size"]), "visits": Visits(**data["visits"])}
         data |= {name: part.arrays[name] for name in ("detail", "small", "origin", "drift")}

@@ -126,7 +126,7 @@ def _orientation(header: Image.Image) -> int:
         return 1
     try:
         orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
-    except (OSError, SyntaxError, ValueError, struct.error):
+    except OSError, SyntaxError, ValueError, struct.error:
         return 1
     return int(orientation) if orientation in range(1, 9) else 1
 
@@ -160,7 +160,7 @@ def _read_header(path: Path | str, content: bytes) -> Image.Image:
             header = Image.open(io.BytesIO(content))
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise ImageError(path, "it is not an image, or its header is damaged") from None
     if header.width * header.height > MAX_PIXELS:
         raise too_large

@@ -1,7 +1,7 @@
 """The ways in which a file's name or EXIF data states when its frame was taken."""
 
 import re
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ def unix_times_in_name(path: PurePath) -> list[Stamp]:
     stem = _stem(path)
     return [
         Stamp(
-            datetime.fromtimestamp(float(f"{match[1]}.{match[2] or match[3] or 0}"), timezone.utc),
+            datetime.fromtimestamp(float(f"{match[1]}.{match[2] or match[3] or 0}"), UTC),
             stem[: match.start()],
         )
         for match in _UNIX.finditer(stem)
@@ -71,7 +71,7 @@ def date_in_exif(path: Path) -> Stamp | None:
             if image.format == "PNG" and "exif" not in image.info:
                 return None
             tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         # Decoding it later says what is wrong with the file.
         return None
     date, fraction, offset = (

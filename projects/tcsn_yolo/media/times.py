@@ -35,7 +35,7 @@ def read_zone(text: object) -> tzinfo:
         return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
     try:
         return ZoneInfo(str(text))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError("It should be a time zone such as Europe/Madrid, UTC or UTC-07:00") from None
 
 

@@ -26,8 +26,6 @@ _TICK = Fraction(1, _TICKS)
 _NAP_SECONDS = 0.4
 # A packet that took so long to come was not in a buffer.
 _WAIT_SECONDS = 0.02
-# Before release 19, PyAV stops at a title that is not UTF-8.
-_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 # These state their length. FFmpeg estimates that of the others.
 _WITH_LENGTH = {"mov", "matroska", "avi"}
 # These stamp their frames in the order of decoding, or not at all.
@@ -82,7 +80,7 @@ def is_video(path: Path) -> bool:
 @contextmanager
 def open_video(
     source: Path | str | Any, options: Mapping[str, str] | None = None, container_format: str | None = None
-) -> Iterator["Video"]:
+) -> Iterator[Video]:
     """Opens a file's Path, a stream's address, or an object with `read`. `options` are FFmpeg's."""
     # The scheme keeps FFmpeg from taking a name with a colon for an address.
     target = f"file:{source.absolute()}" if isinstance(source, Path) else source
@@ -93,7 +91,6 @@ def open_video(
             container_format,
             dict(options or {}),
             timeout=_TIMEOUT_SECONDS if isinstance(source, str) else None,
-            **_ANY_TITLE,
         )
     except av.FFmpegError as error:
         raise _explain(error) from None
@@ -271,7 +268,7 @@ class VideoWriter:
         self._stream.codec_context.time_base = _TICK
         self._tick = -1
 
-    def __enter__(self) -> "VideoWriter":
+    def __enter__(self) -> VideoWriter:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -68,7 +68,7 @@ def unpack(
                 findings.add(Finding.ARCHIVE_LINK, f"{archive.name}/{member.name}")
     except _DAMAGE as error:
         raise UserError(f"{archive} is damaged or incomplete: {str(error).splitlines()[0]}") from None
-    except (FileExistsError, NotADirectoryError):
+    except FileExistsError, NotADirectoryError:
         raise UserError(f"{archive} holds two entries for {member.name!r}.") from None
     children = list(target.iterdir())
     return children[0] if len(children) == 1 and children[0].is_dir() else target

@@ -8,17 +8,17 @@ from tcsn_yolo.data.frames import Frame, frames_of
 from tcsn_yolo.data.prepared import PreparedSet
 from tcsn_yolo.preparation.views import NEAR_TWIN, Signatures, best_similarity, read_signatures
 
-LEAK_WARNING = "LEAK: scores on these parts will overstate how a model does on a new camera."
+LEAK_WARNING = "LEAK: scores on these splits will overstate how a model does on a new camera."
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """What one part has in common with a training part."""
+    """What one part has in common with a training split."""
 
     split: str
     images: int
     twins: tuple[str, ...]
-    """The files of the part that have a near-twin in training."""
+    """The files of the part whose view is also in training."""
     cameras: tuple[str, ...] = ()
     """The cameras that `frames.csv` puts in both."""
 
@@ -33,7 +33,7 @@ class Overlap:
     def __str__(self) -> str:
         twins = f"{len(self.twins):,} of {self.images:,} {self.split} images ({self.share:.0%})"
         cameras = f"; cameras in both: {len(self.cameras)}" if self.cameras else ""
-        return f"{twins} have a near-twin in training{cameras}"
+        return f"{twins} show a view that is in training{cameras}"
 
 
 def has_near_twin(queries: Sequence[Path], references: Sequence[Path]) -> list[bool]:

@@ -62,7 +62,7 @@ def name_cameras(groups: Sequence[Group]) -> None:
 
 
 def without_cameras_of(groups: Sequence[Group], other: PreparedSet, findings: Findings) -> list[Group]:
-    """The groups that share neither a name nor a view with the other set's training part."""
+    """The groups that share neither a name nor a view with the other set's training split."""
     names = audit.cameras(other, "train")
     references = views.read_signatures(audit.training_images(other))
     similarity = iter(views.best_similarity(signatures(chain.from_iterable(groups)), references).tolist())

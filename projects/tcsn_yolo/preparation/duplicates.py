@@ -11,7 +11,7 @@ _PART_ORDER = ("test", "val", "train", None)
 
 
 def merge_duplicates(samples: Sequence[Sample], findings: Findings) -> list[Sample]:
-    """Keeps one of each image: the best labelled, then the one in the test part, then the first.
+    """Keeps one of each image: the best labelled, then the one in the test split, then the first.
 
     Overlapping sequences each keep their copy of a frame, so that neither has a gap.
     """

@@ -69,7 +69,7 @@ class Folder:
             files = sorted({*files, *settings})
         self.other_files = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]
 
-    def without(self, pictures: Collection[Path]) -> "Folder":
+    def without(self, pictures: Collection[Path]) -> Folder:
         """Call it before looking for any image, which indexes them."""
         rest = copy.copy(self)
         rest.images = [image for image in self.images if image not in pictures]

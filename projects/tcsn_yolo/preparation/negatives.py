@@ -23,7 +23,7 @@ def add_doubts(folder: Folder, reading: Reading, unread: Sequence[Path], foreign
         reading.doubts = dict.fromkeys(reading.backgrounds, doubt) | reading.doubts
     if reading.splits:
         unlisted = reading.backgrounds.difference(reading.splits)
-        reading.doubts |= dict.fromkeys(unlisted, "the lists of the parts do not name it")
+        reading.doubts |= dict.fromkeys(unlisted, "the lists of the splits do not name it")
     # Another tool's file for this very image outweighs even an empty label file.
     for path, images in (folder.pair(unread) | folder.masks).items():
         for image in images:

@@ -44,7 +44,9 @@ class Report:
         return "\n".join(map(printable, lines)).strip()
 
     def _table(self) -> list[str]:
-        rows: list[Sequence[object]] = [("part", "cameras", "smoke", "clear", "unlabelled", "boxes", "small")]
+        rows: list[Sequence[object]] = [
+            ("split", "cameras", "smoke", "clear", "unlabelled", "boxes", "small")
+        ]
         for split in SPLITS:
             samples = [sample for sample in self.samples if sample.split == split]
             labels = [sample.label for sample in samples]

@@ -84,7 +84,7 @@ def _prepared_masks(folder: Folder, prepared: PreparedSet) -> dict[Path, list[Pa
 def _stated_frames(folder: Folder, prepared: PreparedSet) -> dict[Path, Frame]:
     if not prepared.frames_file.is_file():
         return {}
-    folder.findings.notes.append(f"{folder.title}: cameras, clear frames and parts come from frames.csv.")
+    folder.findings.notes.append(f"{folder.title}: cameras, clear frames and splits come from frames.csv.")
     frames = {}
     for frame in read_frames(prepared.frames_file):
         images = folder.find(frame.file, prepared.frames_file)

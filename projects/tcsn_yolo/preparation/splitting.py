@@ -29,11 +29,11 @@ def split_samples(groups: Sequence[Group], method: str, seed: int, findings: Fin
     brought = {sample.split for sample in _counted(samples) if sample.split}
     if method in SPLITS:
         _put(samples, method)
-        findings.notes.append(f"Every image is in the {method} part.")
+        findings.notes.append(f"Every image is in the {method} split.")
     elif method == "random":
         _share_out([[sample] for sample in samples if sample.labels], SPLITS, seed, balance_boxes=False)
         _share_out([[sample] for sample in samples if not sample.labels], SPLITS, seed, balance_boxes=False)
-        findings.notes.append(f"Split at random with seed {seed}, so every part has the same cameras.")
+        findings.notes.append(f"Split at random with seed {seed}, so every split has the same cameras.")
     elif method == "auto" and len(brought) > 1:
         _complete(groups, brought, seed, findings)
     else:
@@ -58,7 +58,7 @@ def _complete(groups: Sequence[Group], brought: set[str], seed: int, findings: F
     else:
         _put(list(chain.from_iterable(free)), "train")
     if "train" in brought and not any(sample.split == "val" for group in groups for sample in group):
-        findings.notes.append("It has no val part, so one is taken from its training part.")
+        findings.notes.append("It has no val split, so one is taken from its training split.")
         training = [[sample for sample in group if sample.split == "train"] for group in groups]
         _split_by_camera([group for group in training if group], ("train", "val"), seed, findings)
 
@@ -75,7 +75,7 @@ def _split_by_camera(groups: Sequence[Group], parts: Sequence[str], seed: int, f
             findings.notes.append(f"{too_few} Split by {name} instead, with seed {seed}.")
             _share_out(pieces, parts, seed)
             return
-    findings.notes.append(f"{too_few} There are too few images as well, so all are in the training part.")
+    findings.notes.append(f"{too_few} There are too few images as well, so all are in the training split.")
     _put(list(chain.from_iterable(groups)), "train")
 
 
@@ -117,7 +117,7 @@ def _put(samples: Sequence[Sample], part: str) -> None:
 
 
 def _share_out(groups: Sequence[Group], parts: Sequence[str], seed: int, balance_boxes: bool = True) -> None:
-    """Shuffles the groups and cuts the row into parts, until the shares are close and every part has
+    """Shuffles the groups and cuts the row into parts, until the shares are close and every split has
     boxes and small boxes. Failing that, takes the best shuffle."""
     if len(groups) < len(parts):
         _put(list(chain.from_iterable(groups)), "train")

@@ -46,7 +46,7 @@ class Address:
             self.host = parts.netloc.rpartition("@")[2]
             self.url = httpx2.URL(parts._replace(netloc=self.host).geturl())
             is_whole = bool((parts.hostname or "").encode("idna")) and parts.port != 0
-        except (ValueError, httpx2.InvalidURL):
+        except ValueError, httpx2.InvalidURL:
             is_whole = False
         if not is_whole or text.count("@") != parts.netloc.count("@"):
             raise UserError(
@@ -117,7 +117,7 @@ def is_public(host: str) -> bool | None:
     """Whether a host lies on the internet, or None if its name is unknown here."""
     try:
         return all(ipaddress.ip_address(found[4][0]).is_global for found in socket.getaddrinfo(host, None))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return None
 
 

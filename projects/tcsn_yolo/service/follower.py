@@ -134,7 +134,7 @@ class Follower:
             self._unlearned = [
                 kept for kept in self._footage.kept if self._memory.checkpoint < kept.moment.seconds <= last
             ]
-        except (KeyError, IndexError, TypeError, ValueError):
+        except KeyError, IndexError, TypeError, ValueError:
             log.exception("%s: what the store has of it cannot be used, so it starts afresh", self.name)
             self._start_afresh()
 

@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def within(seconds: float, work: Callable[[], T]) -> T:
+def within[T](seconds: float, work: Callable[[], T]) -> T:
     """Its result or its error, or else a TimeoutError. What still runs then cannot keep the process alive."""
     outcome: Future[T] = Future()
 

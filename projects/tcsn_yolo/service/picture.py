@@ -57,7 +57,7 @@ def _oldest(kept: Sequence[Kept], now: Moment) -> Earlier | None:
             return Earlier(Frame("", jpeg, moment.taken, None).pixels(), now.seconds - moment.seconds)
         except TimeoutError:
             break
-        except (OSError, ImageError):
+        except OSError, ImageError:
             continue
     return None
 

@@ -131,7 +131,7 @@ def _session(address: Address, is_secret: bool) -> Iterator[_Client]:
     with ExitStack() as stack:
         try:
             client = stack.enter_context(_Client(address, _proxy_for(address, is_secret)))
-        except (ValueError, ImportError, httpx2.InvalidURL):
+        except ValueError, ImportError, httpx2.InvalidURL:
             raise Unreachable("the proxy that the environment names is not an HTTP proxy") from None
         client.deadline.start()
         try:

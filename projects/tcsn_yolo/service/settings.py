@@ -117,6 +117,6 @@ def read_corners(numbers: Sequence[str]) -> Corners:
         x1, y1, x2, y2 = map(float, numbers)
         if math.isfinite(x1 + y1 + x2 + y2) and x1 < x2 and y1 < y2:
             return x1, y1, x2, y2
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise UserError("A mask is four numbers: left,top,right,bottom in the frame's pixels.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar
 from urllib.parse import quote
 
 import yaml
@@ -35,7 +35,6 @@ _MESSAGES = {
     "model_type": "It should hold keys with values",
 }
 
-T = TypeVar("T")
 Seconds = Annotated[float, Field(gt=0, le=10**6)]
 Name = Annotated[str, Field(pattern=r"^[^/]{1,100}$")]
 Position = Annotated[
@@ -222,7 +221,7 @@ def _aim(given: Mapping[str, Any]) -> Aim:
     return Aim(**given)
 
 
-def _address(key: str, receiver: _Receiver, folder: Path, read: Callable[[str, Path | None], T]) -> T:
+def _address[T](key: str, receiver: _Receiver, folder: Path, read: Callable[[str, Path | None], T]) -> T:
     with _at(f"{key}:"):
         certificate = receiver.certificate and folder / receiver.certificate
         return read(_with_secrets(receiver.url, folder), certificate)

@@ -75,7 +75,7 @@ def read_box_tables(folder: Folder) -> Reading | None:
         for image, found in by_image.items():
             (size, part), *others = {(row.size, row.part or part_in_stem(path)) for row in found}
             if others:
-                raise LabelError(path, f"the rows of {found[0].file} differ in its size or its part")
+                raise LabelError(path, f"the rows of {found[0].file} differ in its size or its split")
             if any(row.box.label == "" for row in found):
                 folder.findings.add(Finding.UNKNOWN_CLASS_ID, f"{folder.shown(path)}: {found[0].file}")
                 reading.faulty.add(image)
@@ -137,7 +137,7 @@ def _parse_row(cells: dict[str, str], label: str) -> _Row:
     if crowd not in _CROWD:
         raise ValueError(f"{crowd!r} is neither 0 nor 1")
     if part and not part_named([part]):
-        raise ValueError(f"the part {part!r} is none of train, val and test")
+        raise ValueError(f"the split {part!r} is none of train, val and test")
     has_size = cells.get("width") or cells.get("height")
     size = (parse_number(cells["width"]), parse_number(cells["height"])) if has_size else None
     return _Row(cells["file"], Box(label, x1, y1, x2, y2, _CROWD[crowd]), size, part_named([part]))

@@ -53,7 +53,7 @@ def read_coco(folder: Folder) -> Reading | None:
             _read_file(folder, path, content, reading)
         except KeyError as error:
             raise LabelError(path, f"an entry lacks {error}") from None
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             raise LabelError(
                 path, "its images, annotations and categories are not laid out as COCO's"
             ) from None

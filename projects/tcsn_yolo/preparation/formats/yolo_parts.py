@@ -38,7 +38,7 @@ def add_parts(folder: Folder, settings_files: dict[Path, dict[str, Any]], readin
         # One part alone is no split.
         for image in folder.images if len(dict(_entries(settings_files[path]))) > 1 else ():
             if image not in reading.splits and not folder.part_of(image):
-                reason = f"{entry!r} is not in the source, and {folder.shown(image)} is in no part"
+                reason = f"{entry!r} is not in the source, and {folder.shown(image)} is in no split"
                 raise LabelError(path, f"{reason}; correct or remove that entry")
         folder.findings.add(Finding.NO_PART, folder.shown(path), entry)
 

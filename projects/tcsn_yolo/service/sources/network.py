@@ -13,7 +13,7 @@ LOGIN_WAITS = (60.0, 300.0, 900.0, 1800.0)
 _LONGEST_RETRY = 10.0
 
 
-def connect(address: Address, interval: float) -> Generator[Frame, None, None]:
+def connect(address: Address, interval: float) -> Generator[Frame]:
     """The frames of one connection: at least one, or else it raises Unreachable."""
     return (rtsp.frames if address.scheme.startswith("rtsp") else web.frames)(address, interval)
 

@@ -19,7 +19,7 @@ _OPTIONS = {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video", "fpsprob
 _ENVIRONMENT = threading.Lock()
 
 
-def frames(address: Address, interval: float) -> Generator[Frame, None, None]:
+def frames(address: Address, interval: float) -> Generator[Frame]:
     options = _OPTIONS
     if address.scheme == "rtsps":
         _keep_from_proxy(address.url.host)

@@ -14,7 +14,7 @@ _BOUNDARY = re.compile(r'boundary\s*=\s*"?-*([^";]+)', re.IGNORECASE)
 _LENGTH = re.compile(rb"content-length:\s*(\d{1,10})", re.IGNORECASE)
 
 
-def frames(address: Address, interval: float) -> Generator[Frame, None, None]:
+def frames(address: Address, interval: float) -> Generator[Frame]:
     """Of a stream, one for each `interval`. The pictures between are not decoded."""
     with requests.get(address) as response:
         boundary = _BOUNDARY.search(response.headers.get("Content-Type", ""))

@@ -54,7 +54,7 @@ class Alarms:
             return [Change(key, "UPDATE alarms SET ending = ? WHERE id = ?", [text, message["id"]])]
         return []
 
-    def save_picture(self, name: str, jpeg: bytes) -> "Future[Path | None]":
+    def save_picture(self, name: str, jpeg: bytes) -> Future[Path | None]:
         """On a thread of its own, as the alarm waits a moment for it."""
         saved: Future[Path | None] = Future()
         path = layout.picture_file(self._folder, name)

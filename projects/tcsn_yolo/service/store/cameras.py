@@ -69,7 +69,7 @@ class Memory:
                 with file.open("rb") as content, np.load(content) as stored:
                     arrays = {name: _recast(stored[name], np.float16, np.float32) for name in stored}
                 name, revision, seconds, data = json.loads(str(arrays.pop(_HEADING)))
-            except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
                 log.warning("%s is damaged, so that view is learned again", file)
                 self._writer.do(file, partial(file.unlink, missing_ok=True))
             else:

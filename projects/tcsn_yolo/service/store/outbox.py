@@ -24,7 +24,7 @@ class Letter(NamedTuple):
     message: dict[str, Any]
 
     @classmethod
-    def of(cls, message: dict[str, Any]) -> "Letter":
+    def of(cls, message: dict[str, Any]) -> Letter:
         return cls(uuid.uuid4().hex, message)
 
 
@@ -120,7 +120,7 @@ def import_format_1(folder: Path, database: Database, queues: Sequence[Queue]) -
     for file in sorted(folder.glob(_FORMAT_1_FILES)) if queues else ():
         try:
             message = json.loads(file.read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             message = None
         match message:
             case {"event": str(), "camera": str(), "time": int() | float() as time} if abs(time) < 1e11:

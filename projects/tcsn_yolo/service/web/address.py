@@ -20,7 +20,7 @@ class PageAddress:
     password: str | None = field(repr=False)
 
     @classmethod
-    def read(cls, text: str) -> "PageAddress":
+    def read(cls, text: str) -> PageAddress:
         """Takes `[HOST:]PORT`, and the password from the environment."""
         parts, password = _ADDRESS.fullmatch(text), os.environ.get(PASSWORD_VARIABLE) or None
         if not parts or int(parts["port"]) >= 2**16:
