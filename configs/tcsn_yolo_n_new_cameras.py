@@ -8,6 +8,7 @@ model = dict(
 
 train_cfg = dict(max_epochs=24, val_interval=6)
 optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=0.006, weight_decay=0.1))
+custom_hooks = [dict(type="TeacherHook", teacher="mobilenetv4_conv_small.e2400_r224_in1k", weight=8.0)]
 
 train_dataloader = dict(
     dataset=dict(

@@ -40,8 +40,8 @@ class Mask:
         smoke = self.pixels[top : top + height, left : left + width]
         reach = round(_GAP * max(self.size)) + 1
         _, numbers = cv2.connectedComponents(cv2.dilate(smoke, np.ones((reach, reach), np.uint8)))
-        numbers = np.asarray(numbers, np.int32) * (smoke > 0)
-        areas = np.bincount(numbers.ravel())[1:]
+        numbers = numbers * (smoke > 0)
+        areas = np.bincount(numbers.ravel().astype(int))[1:]
         least = min((_SPECK_SIDE * max(self.size)) ** 2, float(areas.max()))
         parts = (
             cv2.boundingRect((numbers == index + 1).astype(np.uint8))
