@@ -1,7 +1,7 @@
 """Writes docs/results.md, each suite's full table and the model zoo's index, from the JSON in results/.
 
 results/DATA/SUITE_SIZE.json are the suites' files. results/shipped.json has a record for each shipped model:
-its `config`, `trained_on` and `tested_on`, and as `metrics` the metrics.json of `tcsn-yolo test`.
+its `config`, `epochs`, `trained_on` and `tested_on`, and as `metrics` the metrics.json of `tcsn-yolo test`.
 """
 
 import json

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tcsn_yolo.engine.config import load_config, shipped_configs
+from tcsn_yolo.engine.config import shipped_configs
 from tcsn_yolo.experiments import tables
 
 Model = dict[str, Any]
@@ -33,9 +33,8 @@ def suite_models(results: Iterable[tables.Result], root: Path) -> list[Model]:
 
 def shipped_model(name: str, record: dict[str, Any], root: Path) -> Model:
     """From one of results/shipped.json's records, whose `metrics` are a test's metrics.json."""
-    epochs = load_config(record["config"]).train_cfg.max_epochs
     percentages = {key: 100 * record["metrics"][key] for key in _METRICS.values()}
-    return _model(name, record["config"], record["trained_on"], epochs, root) | {
+    return _model(name, record["config"], record["trained_on"], record["epochs"], root) | {
         "Results": [_tested(record["tested_on"], percentages)],
         "Weights": f"projects/tcsn_yolo/weights/{name}.pth",
     }
