@@ -30,6 +30,15 @@ def test_a_run_that_only_gets_worse_keeps_the_starting_weights(sequence_set, tmp
     assert last["meta"]["licence"] == start["meta"]["licence"]
 
 
+def test_a_val_split_without_boxes_cannot_vouch_for_a_tuned_model(sequence_set, tmp_path, capsys):
+    prepared = PreparedSet(shutil.copytree(sequence_set, tmp_path / "data"))
+    clear = tuple(dataclasses.replace(image, boxes=()) for image in prepared.read("val").images)
+    prepared.write("val", Part(("smoke",), clear))
+    assert train(prepared.root, tmp_path / "run", config="smoke_n") == 1
+    assert "val split has no boxes" in capsys.readouterr().err
+    assert not list(tmp_path.glob("run/*.pth"))
+
+
 def test_a_new_class_leaves_the_known_ones_output_and_each_gets_an_ap(sequence_set, tmp_path, capsys):
     prepared = PreparedSet(shutil.copytree(sequence_set, tmp_path / "data"))
     for split in ("train", "val", "test"):

@@ -88,7 +88,7 @@ def test_new_cameras_are_set_against_views_that_training_saw(ap50s, words):
 
 def test_a_shipped_model_has_a_row_with_its_weights():
     metrics = {tables.AP: 0.2731, tables.AP50: 0.7084}
-    record = dict(config="tcsn_yolo_n_temporal", trained_on="a", tested_on="b", metrics=metrics)
+    record = dict(config="tcsn_yolo_n_temporal", epochs=48, trained_on="a", tested_on="b", metrics=metrics)
     model = model_zoo.shipped_model("smoke_n", record, ROOT)
     assert (ROOT / model["Weights"]).is_file()
     assert (ROOT / model["Config"]).is_file()

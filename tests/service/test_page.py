@@ -221,13 +221,16 @@ def test_prepare_labels_only_what_was_judged(folder, out, output, tmp_path):
     assert [image.boxes for image in images if image.boxes] == [(Box("smoke", *ELSEWHERE),)]
 
 
-def test_the_latest_alarm_of_each_kind_is_for_val(folder, out, output, tmp_path):
+def test_the_latest_alarm_of_each_kind_is_for_val(folder, out, output, tmp_path, monkeypatch):
     with reviewing(folder, out) as site:
         site.show(range(3))
         site.show(range(3, 6), ELSEWHERE)
         site.show(range(6, 9), (10, 60, 30, 76))
         for alarm, verdict in zip(site.ids(), ("smoke", "not_smoke", "known_source"), strict=True):
             site.judge(alarm, verdict, hours=1)
+    with pytest.raises(UserError, match="Name a set with fires"):
+        prepare([out], tmp_path / "set")
+    monkeypatch.setattr("tcsn_yolo.preparation.verdicts.FEWEST_WITH_SMOKE", 0)
     prepare([out], tmp_path / "set")
     splits = {frame.sequence[-32:]: frame.split for frame in read_frames(tmp_path / "set/frames.csv")}
     assert [splits[alarm] for alarm in site.ids()] == ["train", "train", "val"]

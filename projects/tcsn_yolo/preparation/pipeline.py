@@ -82,6 +82,8 @@ def prepare(
         if not samples:
             example = printable(findings.cases[Finding.UNREADABLE_IMAGE][0])
             raise UserError(f"No image can be read: {example}.")
+        if options.split != "train" and any(map(verdicts.is_store, sources)):
+            verdicts.refuse_too_little_smoke(samples)
         classes = settle_classes(samples, listed_classes, renaming, findings)
         samples = _arrange(merge_duplicates(samples, findings), options, findings)
         report = Report(classes, samples, findings, _audit(samples))

@@ -19,6 +19,7 @@ _UNNOTICED_SECONDS = 1800
 # And for so long after its alarm was last heard of.
 _UNENDED_SECONDS = 86_400
 _VAL_SHARE = 0.2
+FEWEST_WITH_SMOKE = 100
 
 
 def is_store(source: str | Path) -> bool:
@@ -45,6 +46,15 @@ def read_store(store: Path, findings: Findings) -> list[Sample]:
         )
     findings.notes.append(f"{store}: read as a store of watch, whose latest alarms are for val.")
     return samples
+
+
+def refuse_too_little_smoke(samples: Sequence[Sample]) -> None:
+    """A store holds mostly false alarms, and a model that is tuned on those alone stops seeing fires."""
+    if (count := sum(bool(sample.boxes) for sample in samples)) < FEWEST_WITH_SMOKE:
+        raise UserError(
+            f"Only {count} of these frames have smoke, and a model that is tuned on fewer than "
+            f"{FEWEST_WITH_SMOKE} misses fires. Name a set with fires as a further source, such as hpwren."
+        )
 
 
 def _read_alarms(store: Path) -> list[StoredAlarm]:

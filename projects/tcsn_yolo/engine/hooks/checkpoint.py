@@ -88,6 +88,11 @@ class SafeCheckpointHook(Hook):
                 self._save_epoch(runner)
                 raise
             scores = [row[name] for row in history(runner) if name in row]
+            if not runner.iter and scores[-1] < 0:
+                raise UserError(
+                    f"The val split has no boxes for {name}, so nothing could tell whether training makes "
+                    "the starting weights worse. Add some."
+                )
             if scores[-1] == max(scores) or not Path(runner.work_dir, BEST).exists():
                 runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False, meta=_position(runner))
 
