@@ -25,7 +25,7 @@ commands, the data and the test of seed noise.
 
 The paper uses size L, and version 2 of AI For Mankind's set, split at random. Our data differ and our runs
 are shorter, so compare the gaps rather than the figures. `afm-v1` is a random split too, and training has
-seen every view in its 74 test images. `hpwren` is tested on cameras that training never saw.
+seen every view in its 74 test images. The others test on cameras that training never saw.
 
 ## Accuracy
 

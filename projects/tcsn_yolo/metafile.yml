@@ -138,17 +138,17 @@ Models:
     Metrics:
       box AP: 44.1
       box AP50: 83.1
-- Name: yolov8_l_30e_hpwren
+- Name: yolov8_l_30e_hpwren-744
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_l.py
   Metadata:
-    Training Data: hpwren
+    Training Data: hpwren-744
     Epochs: 30
     Parameters: 43630595
     FLOPs: 164807680000
   Results:
   - Task: Object Detection
-    Dataset: hpwren
+    Dataset: hpwren-744
     Metrics:
       box AP: 0.5
       box AP50: 1.9
@@ -157,17 +157,17 @@ Models:
     Metrics:
       box AP: 0.3
       box AP50: 1.0
-- Name: tcsn_yolo_l_30e_hpwren
+- Name: tcsn_yolo_l_30e_hpwren-744
   In Collection: TCSN-YOLO
   Config: configs/tcsn_yolo_l.py
   Metadata:
-    Training Data: hpwren
+    Training Data: hpwren-744
     Epochs: 30
     Parameters: 44338051
     FLOPs: 166012723200
   Results:
   - Task: Object Detection
-    Dataset: hpwren
+    Dataset: hpwren-744
     Metrics:
       box AP: 1.2
       box AP50: 5.3
@@ -288,17 +288,17 @@ Models:
     Metrics:
       box AP: 33.7
       box AP50: 83.1
-- Name: yolov8_n_15e_hpwren
+- Name: yolov8_n_15e_hpwren-744
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_n.py
   Metadata:
-    Training Data: hpwren
+    Training Data: hpwren-744
     Epochs: 15
     Parameters: 3011027
     FLOPs: 8081664000
   Results:
   - Task: Object Detection
-    Dataset: hpwren
+    Dataset: hpwren-744
     Metrics:
       box AP: 0.3
       box AP50: 2.1
@@ -307,17 +307,17 @@ Models:
     Metrics:
       box AP: 0.1
       box AP50: 0.4
-- Name: tcsn_yolo_n_15e_hpwren
+- Name: tcsn_yolo_n_15e_hpwren-744
   In Collection: TCSN-YOLO
   Config: configs/tcsn_yolo_n.py
   Metadata:
-    Training Data: hpwren
+    Training Data: hpwren-744
     Epochs: 15
     Parameters: 3178995
     FLOPs: 8274176000
   Results:
   - Task: Object Detection
-    Dataset: hpwren
+    Dataset: hpwren-744
     Metrics:
       box AP: 0.0
       box AP50: 0.1
