@@ -35,9 +35,10 @@ peers: .venv/peers/installed
 bench: peers
 	$(BIN)/python benchmarks/bench.py "$$DATA" $(if $(ROWS),--rows $(ROWS)) $(if $(ROUNDS),--rounds $(ROUNDS))
 
-# Retrains the shipped model (docs/model_card.md). A run that was cut off continues.
+# Retrains the shipped models (docs/model_card.md). A run that was cut off continues.
 weights: setup
 	$(BIN)/python tools/ship_weights.py "$$DATA"
+	$(BIN)/python tools/ship_weights.py "$$DATA" --model tcsn_n --with-val
 
 # Needs uv. Keeps the locked versions wherever the requirements still allow them.
 lock:

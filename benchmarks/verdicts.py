@@ -17,7 +17,7 @@ import numpy as np
 from timing import print_table
 
 from tcsn_yolo.alarms.events import Alarm
-from tcsn_yolo.alarms.evidence import WEAKEST_SCORE
+from tcsn_yolo.alarms.evidence import THRESHOLD, WEAKEST_SCORE
 from tcsn_yolo.alarms.holding import Advice
 from tcsn_yolo.alarms.lessons import Lesson, Verdict, in_force
 from tcsn_yolo.alarms.monitor import Monitor
@@ -141,8 +141,8 @@ def pasted_looks(fold: Fold, false: Sequence[Raised], config: str) -> Iterator[t
         yield alarm, looks
 
 
-def frames_to_alarm(at: Raised, looks: Sequence[Look], threshold: float, lessons: list[Lesson]) -> int | None:
-    monitor = Monitor("", ["smoke"], threshold=threshold)
+def frames_to_alarm(at: Raised, looks: Sequence[Look], lessons: list[Lesson]) -> int | None:
+    monitor = Monitor("", ["smoke"], threshold=THRESHOLD)
     monitor.advise(Advice(lessons), 0)
     for number, look in enumerate(looks):
         boxes = [event.box for event in monitor.replay(look, "") if isinstance(event, Alarm)]
@@ -177,12 +177,15 @@ def report_pasting(folds: Sequence[Fold], threshold: float, config: str) -> None
         whole = [one for one in false if one.frame + _PASTED_FRAMES < len(one.fire.frames)]
         for alarm, looks in pasted_looks(fold, whole, config):
             known = [one for one in false[: false.index(alarm) + 1] if _camera(one) == _camera(alarm)]
-            without, marked = (
-                frames_to_alarm(alarm, looks, threshold, lessons)
-                for lessons in ([], [one.lesson for one in known])
-            )
-            delays += [] if without is None else [None if marked is None else marked - without]
-    print(f"\nOf {len(delays)} pasted plumes that raise an alarm, verdicts silence {delays.count(None)}.")
+            unpasted = next(own for fire, own in fold.seen if fire is alarm.fire)[alarm.frame + 1 :]
+            without = frames_to_alarm(alarm, looks, [])
+            if without is None or frames_to_alarm(alarm, unpasted[:_PASTED_FRAMES], []) is not None:
+                continue
+            marked = frames_to_alarm(alarm, looks, [one.lesson for one in known])
+            delays.append(None if marked is None else marked - without)
+            if marked is None:
+                print(f"Held back: the plume pasted after {alarm.fire.frames[alarm.frame][1].file}")
+    print(f"\nOf {len(delays)} pasted plumes that alarm at {THRESHOLD}, verdicts stop {delays.count(None)}.")
     print(f"The others come this many frames later: {sorted(one for one in delays if one is not None)}")
 
 
@@ -193,7 +196,7 @@ def _camera(alarm: Raised) -> str | None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--threshold", type=float, default=0.2)
+    parser.add_argument("--threshold", type=float, default=0.15)
     parser.add_argument("--config", default="tcsn_yolo_n_temporal")
     args = parser.parse_args()
     folds = list(read_folds(args.folder))

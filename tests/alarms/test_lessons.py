@@ -45,7 +45,7 @@ def test_the_same_thing_is_held_back_and_noted_once_each_time_that_it_comes():
         ([(LEFT, np.r_[WINDSOCK[:FEATURES], PLUME[FEATURES:]])], {}),
         ([(LEFT, 0 * WINDSOCK)], {}),
         ([(LEFT, WINDSOCK[:FEATURES])], {}),
-        ([((0, 0, 40, 40), WINDSOCK)], {}),
+        ([((0, 0, 45, 45), WINDSOCK)], {}),
         ([(LEFT, WINDSOCK)], {"score": 0.9}),
         ([(RIGHT, WINDSOCK)], {}),
         ([(LEFT, WINDSOCK)], {"view": "south"}),
@@ -60,7 +60,7 @@ def test_whatever_differs_alarms_as_soon_as_on_a_camera_without_verdicts(things,
 
 
 def test_a_plume_that_was_wrongly_judged_alarms_again_however_slowly_it_grows():
-    growing = [showing([3 + n], ((10, 10 - n / 2, 30 + n / 2, 30), WINDSOCK))[0] for n in range(30)]
+    growing = [showing([3 + n], ((10, 10, 30 + n, 30 + n), WINDSOCK))[0] for n in range(30)]
     assert kinds(replay(growing, judged())) == ["held", "alarm"]
 
 

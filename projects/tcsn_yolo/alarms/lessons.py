@@ -17,7 +17,7 @@ _SAME_PLACE = 0.3
 # The area to which a known source's plume may grow, against that which was judged.
 _KNOWN_GROWTH = 9
 # How far a thing may differ from one that is not smoke, and still be the same.
-_GROWTH, _RISE, _LIKENESS = 2.0, 0.2, 0.8
+_GROWTH, _RISE, _LIKENESS = 4.0, 0.15, 0.85
 
 
 class Verdict(StrEnum):
