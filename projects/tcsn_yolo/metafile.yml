@@ -12,6 +12,32 @@ Collections:
     Title: 'TCSN-YOLO: A Small-Target Object Detection Method for Fire Smoke'
   README: projects/tcsn_yolo/README.md
 Models:
+- Name: tcsn_n
+  In Collection: TCSN-YOLO
+  Config: configs/tcsn_yolo_n_new_cameras.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 24
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 14.4
+      box AP50: 48.7
+  Weights: projects/tcsn_yolo/weights/tcsn_n.pth
+- Name: smoke_n
+  In Collection: TCSN-YOLO
+  Config: configs/tcsn_yolo_n_temporal.py
+  Metadata:
+    Training Data: hpwren
+    Epochs: 48
+  Results:
+  - Task: Object Detection
+    Dataset: hpwren
+    Metrics:
+      box AP: 17.1
+      box AP50: 56.0
+  Weights: projects/tcsn_yolo/weights/smoke_n.pth
 - Name: yolov8_l_30e_afm-v1
   In Collection: TCSN-YOLO
   Config: configs/baselines/yolov8_l.py
