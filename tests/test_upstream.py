@@ -31,6 +31,7 @@ DRIVER = """
 import json, runpy, sys
 packages, stand_in, mending, commands = sys.argv[1:]
 sys.path.append(packages)
+import setuptools  # It supplies distutils.
 sys.modules["tcsn_yolo"] = None
 runpy.run_path(stand_in)["install"]()
 runpy.run_path(mending)["restore"]()
