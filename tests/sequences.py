@@ -63,7 +63,7 @@ def write_sequence_set(root, colour=RED):
     return root
 
 
-def find_red(pixels, content):
+def find_red(pixels, content, lowest=0):
     is_red = (pixels[..., 2] > 190) & (pixels[..., :2].max(-1) < 80)
     x, y, width, height = cv2.connectedComponentsWithStats(is_red.astype(np.uint8))[2][1:, :4].T
     return np.stack([x, y, x + width, y + height], 1).astype(np.float32), np.full(

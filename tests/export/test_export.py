@@ -15,6 +15,7 @@ from tcsn_yolo.engine import cost
 from tcsn_yolo.engine.checkpoints import write_checkpoint
 from tcsn_yolo.engine.config import load_config
 from tcsn_yolo.errors import UserError
+from tcsn_yolo.export import formats
 from tcsn_yolo.export.graph import Graph
 from tcsn_yolo.inference import engines, shipped
 from tcsn_yolo.inference.history import PLANES
@@ -76,6 +77,18 @@ def test_int8_for_openvino_is_smaller_and_can_be_scored(sequence_set, tmp_path):
     assert tcsn_yolo.load(out).info.licence == "mine"
     assert main(["test", str(out), "--data", str(sequence_set), "--work-dir", str(tmp_path / "test")]) == 0
     assert read_json(tmp_path / "test/metrics.json")["operator/fires"] == 1
+
+
+def test_both_engines_agree_on_int8(tmp_path):
+    graph = Graph(load_config(shipped.MODELS["tcsn_n"].config), shipped.MODELS["tcsn_n"].checkpoint)
+    pixels = view(size=(160, 96))
+    model = formats.quantise(formats.to_onnx(graph), graph, [pixels])
+    formats.save(model, tmp_path / "int8.onnx", as_openvino=False)
+    first, second = (
+        np.log(tcsn_yolo.load(tmp_path / "int8.onnx", engine=engine).engine(pixels, (96, 160))[1])
+        for engine in ("onnxruntime", "openvino")
+    )
+    assert np.abs(first - second).mean() < 0.1
 
 
 @pytest.mark.parametrize(("name", "leeway"), [("smoke_n", 1), ("tcsn_n", 50)])

@@ -72,7 +72,7 @@ def test_a_camera_always_looks_closely():
 def test_a_camera_hands_the_model_its_history_and_a_still_image_blank_planes():
     seen = []
 
-    def engine(pixels, content):
+    def engine(pixels, content, lowest):
         seen.append(pixels)
         return np.zeros((0, 4), np.float32), np.zeros((0, 1), np.float32)
 

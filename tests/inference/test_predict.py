@@ -96,7 +96,7 @@ def test_each_camera_of_a_folder_has_its_own_history_across_days(tmp_path):
             (tmp_path / day / f"{name}_{time}.jpg").write_bytes(jpeg(view(camera, int(day[-1]))))
     planes = []
 
-    def engine(pixels, content):
+    def engine(pixels, content, lowest):
         planes.append(bool((pixels[..., 3:] != GREY).any()))
         return find_red(pixels[..., :3], content)
 

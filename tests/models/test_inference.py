@@ -27,8 +27,10 @@ def _seed():
     torch.manual_seed(0)
 
 
-def folded_module(**geometry):
-    module = ConvModule(8, 16, norm_cfg=dict(type="BN", eps=0.01), act_cfg=dict(type="SiLU"), **geometry)
+def folded_module(channels=8, **geometry):
+    module = ConvModule(
+        channels, 2 * channels, norm_cfg=dict(type="BN", eps=0.01), act_cfg=dict(type="SiLU"), **geometry
+    )
     assert FoldedConvModule.fits(module)
     module.__class__ = FoldedConvModule
     for tensor in (*module.bn.parameters(), module.bn.running_mean, module.bn.running_var):
@@ -59,6 +61,16 @@ def test_a_folded_convolution_is_the_plain_one(device, is_x86, geometry, monkeyp
         assert_folds_rightly(module, x, 1e-5 if device == "cpu" else 3e-3)
         with torch.autocast(device, torch.bfloat16):
             assert assert_folds_rightly(module, x, 0.02).dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 12), (1, 1, 1), (3, 15, 5), (1, 6, 3)])
+def test_winograds_convolution_is_the_plain_one(shape):
+    module = folded_module(64, kernel_size=3, padding=1)
+    x = torch.randn(shape[0], 64, *shape[1:])
+    assert module._suits_winograd(x)
+    assert_folds_rightly(module, x, 3e-5)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_folds_rightly(module, x, 0.02)
 
 
 def test_the_folded_copy_follows_the_weights_and_stays_out_of_them():
@@ -126,6 +138,19 @@ def test_a_batch_gives_what_the_plain_network_gives_frame_by_frame(detector, dev
         # With gradients on, nothing is folded.
         _, scores = detector.bbox_head.candidates(detector.extract_feat(frame.flip(0)[None] / 255))
         assert result.pred_instances.scores[0].item() == pytest.approx(scores.max().item(), abs=2e-3)
+
+
+@pytest.mark.parametrize("wanted", [1, 3, 40])
+@torch.no_grad()
+def test_cells_that_score_enough_get_their_boxes(detector, wanted):
+    features = detector.extract_feat(torch.rand(2, 3, 256, 96))
+    boxes, scores = detector.bbox_head.candidates(features)
+    best = scores.amax(-1)
+    lowest = best.flatten().topk(wanted).values[-1].item()
+    spared_boxes, spared_scores = detector.bbox_head.candidates(features, lowest)
+    torch.testing.assert_close(spared_scores, scores)
+    torch.testing.assert_close(spared_boxes[best >= lowest], boxes[best >= lowest], rtol=0, atol=0.01)
+    assert wanted > 1 or not torch.allclose(spared_boxes, boxes, atol=1)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.03), ("auto", 0.4)])

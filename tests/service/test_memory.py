@@ -71,7 +71,7 @@ def test_a_kill_just_after_a_young_streams_alarm_does_not_raise_it_again(out, ou
 def test_a_restart_keeps_the_history_the_view_and_the_alarms_frames(tmp_path, out, output):
     seen = []
 
-    def engine(pixels, content):
+    def engine(pixels, content, lowest):
         seen.append(pixels)
         return find_red(pixels, content)
 

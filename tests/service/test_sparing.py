@@ -23,7 +23,7 @@ def follow(story, turn=None, step=10, threshold=THRESHOLD, encode=np.asarray):
     """The events and what the engine was given. Without a `turn`, every frame is searched."""
     searched, events, watcher = [], [], monitor(threshold=threshold)
 
-    def engine(pixels, content):
+    def engine(pixels, content, lowest):
         searched.append(pixels)
         return find_red(pixels, content)
 

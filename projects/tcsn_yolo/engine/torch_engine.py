@@ -25,11 +25,13 @@ class TorchEngine:
         self.graph = hardware.prepare_model(graph.to(self.device), self.dtype)
 
     @torch.no_grad()
-    def __call__(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
+    def __call__(
+        self, pixels: Pixels, content: tuple[int, int], lowest: float = 0.0
+    ) -> tuple[Floats, Floats]:
         if threading.current_thread() is not threading.main_thread() and torch.get_num_threads() > 1:
             # The workers of `predict` and `watch` already fill the cores.
             torch.set_num_threads(1)
         inputs = torch.from_numpy(np.ascontiguousarray(pixels))[None], torch.tensor(content)
         with torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32):
-            boxes, scores = self.graph(*(one.to(self.device) for one in inputs))
+            boxes, scores = self.graph(*(one.to(self.device) for one in inputs), lowest)
         return boxes.cpu().numpy(), scores.cpu().numpy()

@@ -77,7 +77,10 @@ def export(
         print(f"Checked against torch on {source}: {gaps}.", flush=True)
         if int8 and prepared:
             formats.save(formats.quantise(model, graph, _calibration(prepared, graph)), partial, as_openvino)
-            before, after = (_val_ap(path, prepared) for path in (floats, partial))
+            before = _val_ap(floats, prepared)
+            # Each engine has integer kernels of its own.
+            engines = ["openvino"] if as_openvino else ["onnxruntime", "openvino"]
+            after = min(_val_ap(partial, prepared, engine) for engine in engines)
             print(f"AP on the val split: {before:.1f} in floats, {after:.1f} in INT8.")
             if before - after > most_ap_lost:
                 raise UserError(
@@ -114,5 +117,7 @@ def _calibration(prepared: PreparedSet, graph: Graph) -> list[Pixels]:
     ]
 
 
-def _val_ap(path: Path, prepared: PreparedSet) -> float:
-    return 100 * score_detector(Detector(*open_export(path)), prepared, "val", path.parent).metrics[AP]
+def _val_ap(path: Path, prepared: PreparedSet, engine: str | None = None) -> float:
+    return (
+        100 * score_detector(Detector(*open_export(path, engine)), prepared, "val", path.parent).metrics[AP]
+    )

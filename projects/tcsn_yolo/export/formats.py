@@ -71,13 +71,28 @@ def quantise(model: onnx.ModelProto, graph: Graph, images: Sequence[Pixels]) -> 
     kept = [
         node.name for node in model.graph.node if node.op_type not in _QUANTISED or _FRAGILE.search(node.name)
     ]
-    return nncf.quantize(
+    quantised = nncf.quantize(
         model,
         nncf.Dataset(images, lambda image: _inputs(graph, image)),
         subset_size=len(images),
         preset=nncf.QuantizationPreset.MIXED,
         ignored_scope=nncf.Scope(names=kept, validate=False),
+        # Weights of 7 bits, as the sums of 8 overflow on a CPU without VNNI.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
+    _unsign_activations(quantised)
+    return quantised
+
+
+def _unsign_activations(model: onnx.ModelProto) -> None:
+    """The same values in uint8. OpenVINO miscomputes a convolution of joined int8 maps with a zero point."""
+    zero_points = {node.input[2] for node in model.graph.node if node.op_type == "QuantizeLinear"}
+    for tensor in model.graph.initializer:
+        if tensor.name in zero_points and tensor.data_type == onnx.TensorProto.INT8:
+            shifted = onnx.numpy_helper.to_array(tensor).astype(int) + 128
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.asarray(shifted, np.uint8), tensor.name))
+    # These state the old types.
+    del model.graph.value_info[:]
 
 
 def save(model: onnx.ModelProto, path: Path, as_openvino: bool) -> None:

@@ -60,16 +60,20 @@ class Graph(nn.Module):
             second_look=SecondLook.from_data(self.meta.get(SECOND_LOOK)),
         )
 
-    def forward(self, pixels: Tensor, content: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, pixels: Tensor, content: Tensor | None = None, lowest: float = 0.0
+    ) -> tuple[Tensor, Tensor]:
         if self.blank_planes:
             pixels = nn.functional.pad(pixels.float(), (0, self.blank_planes), value=GREY)
         inputs = self.detector.data_preprocessor.normalise(pixels)
         if self.takes_content:
             boxes, scores = self.detector.candidates(inputs, content)
         else:
-            boxes, scores = self.detector.bbox_head.candidates(self.detector.extract_feat(inputs))
+            boxes, scores = self.detector.bbox_head.candidates(self.detector.extract_feat(inputs), lowest)
         return boxes[0], scores[0]
 
-    def run(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
-        boxes, scores = self(torch.from_numpy(np.ascontiguousarray(pixels))[None], torch.tensor(content))
+    def run(self, pixels: Pixels, content: tuple[int, int], lowest: float = 0.0) -> tuple[Floats, Floats]:
+        boxes, scores = self(
+            torch.from_numpy(np.ascontiguousarray(pixels))[None], torch.tensor(content), lowest
+        )
         return boxes.numpy(), scores.numpy()

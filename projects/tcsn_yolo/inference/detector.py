@@ -132,8 +132,9 @@ class Detector:
         return found.above(self.min_score)
 
     def _find_in(self, image: Pixels, width: int, height: int) -> Detections:
-        boxes, scores = self.engine(pad(image, PLANES if self.info.history else 3), image.shape[:2])
-        cells, labels = np.nonzero(scores >= min(self.min_score, _KNOWN))
+        lowest = min(self.min_score, _KNOWN)
+        boxes, scores = self.engine(pad(image, PLANES if self.info.history else 3), image.shape[:2], lowest)
+        cells, labels = np.nonzero(scores >= lowest)
         found = Detections(boxes[cells], scores[cells, labels], labels).best(_MOST_CANDIDATES)
         if self.info.nms_iou is not None and len(found) > 1:
             rectangles = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])

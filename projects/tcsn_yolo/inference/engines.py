@@ -15,8 +15,9 @@ from tcsn_yolo.inference.sessions import open_session, stop_telemetry
 from tcsn_yolo.media.images import Pixels
 from tcsn_yolo.workers import cores
 
-Engine = Callable[[Pixels, tuple[int, int]], tuple[Floats, Floats]]
-"""From padded pixels and the shape of their content, to boxes (n, 4) and scores (n, classes)."""
+Engine = Callable[[Pixels, tuple[int, int], float], tuple[Floats, Floats]]
+"""From padded pixels, their content's shape and the lowest score that needs a box, to boxes (n, 4) and
+scores (n, classes)."""
 
 # Each engine's package.
 ENGINES = {"onnxruntime": "onnxruntime", "openvino": "openvino", "openvino-bf16": "openvino"}
@@ -70,7 +71,9 @@ class _OnnxRuntime:
         self.description: str | None = self.session.get_modelmeta().custom_metadata_map.get(KEY)
         self.inputs = len(self.session.get_inputs())
 
-    def __call__(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
+    def __call__(
+        self, pixels: Pixels, content: tuple[int, int], lowest: float = 0.0
+    ) -> tuple[Floats, Floats]:
         boxes, scores = self.session.run(None, feed(pixels, content, self.inputs))
         return boxes, scores
 
@@ -98,7 +101,9 @@ class _OpenVINO:
         self.idle: dict[tuple[int, ...] | None, list[Any]] = {}
         self.lock = threading.Lock()
 
-    def __call__(self, pixels: Pixels, content: tuple[int, int]) -> tuple[Floats, Floats]:
+    def __call__(
+        self, pixels: Pixels, content: tuple[int, int], lowest: float = 0.0
+    ) -> tuple[Floats, Floats]:
         inputs = feed(pixels, content, self.inputs)
         with self.lock:
             # A fixed shape runs faster, but takes a while to compile.

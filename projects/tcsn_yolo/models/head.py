@@ -16,6 +16,9 @@ from .precision import no_autocast
 from .selection import select
 from .voting import VOTERS, vote
 
+# The rows that two 3 × 3 convolutions see on each side of a cell.
+_REACH = 2
+
 
 @MODELS.register_module()
 class TCSNHeadModule(YOLOv8HeadModule):
@@ -42,6 +45,17 @@ class TCSNHeadModule(YOLOv8HeadModule):
 
     def forward_single(self, x: Tensor, cls_pred: nn.Module, reg_pred: nn.Module) -> tuple[Tensor, Tensor]:
         return cls_pred(x), reg_pred(x)
+
+    def sparing(self, features: Sequence[Tensor], lowest: float) -> tuple[list[Tensor], list[Tensor]]:
+        """`forward`, but sides hold only in rows with a score of `lowest`."""
+        logits, sides = [], []
+        for x, cls_pred, reg_pred in zip(features, self.cls_preds, self.reg_preds, strict=True):
+            logits.append(cls_pred(x))
+            sides.append(x.new_zeros(len(x), *x.shape[2:], 4 * self.reg_max).permute(0, 3, 1, 2))
+            if rows := (logits[-1].amax((0, 1, 3)).float().sigmoid() >= lowest).nonzero().flatten().tolist():
+                band = slice(max(0, rows[0] - _REACH), rows[-1] + _REACH + 1)
+                sides[-1][:, :, band] = reg_pred(x[:, :, band])
+        return logits, sides
 
 
 @MODELS.register_module()
@@ -95,12 +109,16 @@ class TCSNHead(YOLOv8Head):
             for own, meta in zip(rows, batch_img_metas, strict=True)
         ]
 
-    def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    def candidates(self, features: Sequence[Tensor], lowest: float = 0.0) -> tuple[Tensor, Tensor]:
         """Every cell's box (N, cells, 4) and scores (N, cells, classes).
 
-        These steps can be exported.
+        Args:
+            lowest: Cells that score less may get any box, which saves a CPU
+                time. At 0, these steps can be exported.
         """
-        cls_scores, side_logits = self(features)
+        # Voting reads the boxes of weak cells too.
+        is_sparing = lowest > 0 and features[0].is_cpu and not self.box_voting
+        cls_scores, side_logits = self.head_module.sparing(features, lowest) if is_sparing else self(features)
         with no_autocast(cls_scores[0]):
             return self._decode(_flatten(cls_scores), _flatten(side_logits), self._priors(cls_scores))
 

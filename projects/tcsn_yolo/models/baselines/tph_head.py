@@ -46,7 +46,7 @@ class TPHHead(YOLOv5Head):
         with no_autocast(self.anchors):
             return super().predict_by_feat(*_in_fp32(outputs), **kwargs)
 
-    def candidates(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    def candidates(self, features: Sequence[Tensor], lowest: float = 0.0) -> tuple[Tensor, Tensor]:
         """Every anchor's box (N, anchors, 4) and scores (N, anchors, classes), in exportable steps."""
         # YOLOv5HeadModule.forward reads sizes as Python's numbers, which an export would freeze.
         levels = [conv(level) for conv, level in zip(self.head_module.convs_pred, features, strict=True)]

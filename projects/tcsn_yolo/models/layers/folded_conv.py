@@ -9,6 +9,7 @@ from torch.nn.functional import conv2d
 from torch.nn.utils import fuse_conv_bn_weights
 
 from ..tracing import is_traced
+from . import winograd
 from .depthwise import StridedDepthwise
 
 # oneDNN, torch's library for x86, also takes in the activation and keeps
@@ -16,6 +17,8 @@ from .depthwise import StridedDepthwise
 _IS_X86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _ONEDNN_TYPES = (torch.float32, torch.bfloat16) if torch.cpu._is_avx512_bf16_supported() else (torch.float32,)
 _ONEDNN_ACTIVATIONS: dict[type, str] = {nn.SiLU: "swish", nn.ReLU: "relu"}
+# With fewer channels, its transforms cost more than it saves.
+_WINOGRAD_CHANNELS = 64
 
 
 class _Folded(NamedTuple):
@@ -65,6 +68,8 @@ class FoldedConvModule(ConvModule):
         if torch.is_autocast_enabled(x.device.type):
             x = x.to(torch.get_autocast_dtype(x.device.type))
         conv, (_, weight, bias) = self.conv, self._fold(x)
+        if self._suits_winograd(x):
+            return self.activate(winograd.convolve(x, weight, bias))
         if not weight.is_mkldnn:
             return self.activate(
                 conv2d(x, weight, bias, conv.stride, conv.padding, conv.dilation, conv.groups)
@@ -76,6 +81,16 @@ class FoldedConvModule(ConvModule):
             x, weight, bias, conv.padding, conv.stride, conv.dilation, conv.groups, activation, [], ""
         )
 
+    def _suits_winograd(self, x: Tensor) -> bool:
+        conv = self.conv
+        return (
+            x.is_cpu
+            and x.dtype == torch.float32
+            and (conv.kernel_size, conv.groups) == ((3, 3), 1)
+            and conv.stride == conv.padding == conv.dilation == (1, 1)
+            and min(conv.in_channels, conv.out_channels) >= _WINOGRAD_CHANNELS
+        )
+
     def _fold(self, x: Tensor) -> _Folded:
         conv, norm, folded = self.conv, self.norm, self._folded
         tensors = conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.weight, norm.bias
@@ -85,7 +100,9 @@ class FoldedConvModule(ConvModule):
                 one.detach() for one in fuse_conv_bn_weights(*tensors[:4], norm.eps, *tensors[4:])
             )
             weight = weight.to(x.dtype, memory_format=torch.channels_last)
-            if x.is_cpu and _IS_X86 and x.dtype in _ONEDNN_TYPES:
+            if self._suits_winograd(x):
+                weight = winograd.transform_filters(weight)
+            elif x.is_cpu and _IS_X86 and x.dtype in _ONEDNN_TYPES:
                 # The shape only guides the choice of layout. Other shapes work
                 # too.
                 weight = torch.ops.mkldnn._reorder_convolution_weight(
