@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
-from prepare_speed import generated_frames, write_source
+import numpy as np
 from timing import Command, Verdict, job, ours, print_table, run, spread
 
 import tcsn_yolo
@@ -19,7 +19,11 @@ from tcsn_yolo.inference import shipped
 from tcsn_yolo.media.images import read_image
 
 FACTOR = 10
-_FRAMES, _IMAGES = 70, 744
+_FRAMES, _IMAGES, _FRAMES_A_CAMERA = 70, 744, 81
+_LABELS = (
+    "<annotation><object><name>smoke</name><bndbox><xmin>100</xmin><ymin>100</ymin>"
+    "<xmax>{0}</xmax><ymax>{0}</ymax></bndbox></object></annotation>"
+)
 # Time may grow with the work, and no faster. Memory may grow by the lists of files and results.
 _MOST_MEMORY_GROWTH = 1.25
 
@@ -28,6 +32,19 @@ def call_api(folder: str) -> None:
     camera = tcsn_yolo.load().camera()
     for minute, path in enumerate(sorted(Path(folder).iterdir())):
         camera(path, 60 * minute)
+
+
+def _generated_frames() -> Iterator[bytes]:
+    """Each camera has its own relief; light, cloud and grain change from frame to frame."""
+    random = np.random.default_rng(0)
+    grain = random.integers(0, 14, (960, 640, 3), np.uint8)
+    while True:
+        relief = random.uniform(40, 160, (30, 40, 3))
+        for _ in range(_FRAMES_A_CAMERA):
+            scene = relief * random.uniform(0.8, 1.2) + random.uniform(0, 40, (30, 40, 1))
+            top = random.integers(480)
+            pixels = cv2.add(cv2.resize(scene.astype(np.uint8), (640, 480)), grain[top : top + 480])
+            yield cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
 def _write_frames(data: PreparedSet, count: int, folder: Path) -> tuple[Path, Path]:
@@ -74,7 +91,9 @@ def _commands(
 
     count, source, prepared = factor * _IMAGES, folder / "source", folder / "prepared"
     source.mkdir()
-    write_source(source, 0, count, generated_frames(81))
+    for number, frame in enumerate(islice(_generated_frames(), count)):
+        (source / f"{number:06}.jpg").write_bytes(frame)
+        (source / f"{number:06}.xml").write_text(_LABELS.format(110 + number % 80))
     yield "`prepare`", count, ours("prepare", source, "--out", prepared)
     yield "`audit`", count, ours("audit", prepared)
 

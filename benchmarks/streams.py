@@ -1,21 +1,17 @@
 """What 1080p H.264 cameras cost `watch` over RTSP, beside Ultralytics on the same stream."""
 
 import math
-import shutil
 import tempfile
-import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import count
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 from peers import open_yolo, untrained
-from soak_cameras import rtsp_server
+from rtsp_cameras import serving
 from timing import Verdict, call, job, judge_lead
 from watch_load import LOOKS, alarms_alone, burns, cost_of, running, scripts_of, show, watch
 
@@ -61,24 +57,16 @@ class Broadcast:
 
     start: float = math.inf
 
-    def publish(self, clip: Path, address: str, stop: threading.Event) -> None:
-        time.sleep(1)
-        target = f"{address}/{clip.stem}"
-        with av.open(str(clip)) as source, av.open(target, "w", "rtsp", {"rtsp_transport": "tcp"}) as output:
-            stream = output.add_stream_from_template(source.streams.video[0])
-            packets, began = [packet for packet in source.demux() if packet.size], time.monotonic()
-            for number in count():
-                if stop.wait(began + number / _RATE - time.monotonic()):
-                    return
-                if number % _GROUP == 0:
-                    since = began + number / _RATE - self.start
-                    group = 1 + int(since / LIVE_INTERVAL) % LOOKS if since >= 0 else 0
-                original = packets[group * _GROUP + number % _GROUP]
-                packet = av.Packet(bytes(original))
-                packet.is_keyframe, packet.time_base = original.is_keyframe, original.time_base
-                packet.pts = packet.dts = round(number / _RATE / packet.time_base)
-                packet.stream = stream
-                output.mux(packet)
+    def frames(self, clip: Path) -> Iterator[bytes]:
+        with av.open(str(clip)) as source:
+            annex_b = av.BitStreamFilterContext("h264_mp4toannexb", source.streams.video[0])
+            frames = [
+                bytes(one) for packet in source.demux() if packet.size for one in annex_b.filter(packet)
+            ]
+        while True:
+            since = time.monotonic() - self.start
+            group = 1 + int(since / LIVE_INTERVAL) % LOOKS if since >= 0 else 0
+            yield from frames[group * _GROUP :][:_GROUP]
 
     def began(self, _: int) -> float:
         """The latest moment at which the script's first key frame is sent."""
@@ -93,8 +81,6 @@ def peer_watches(weights: str, streams: str) -> None:
 
 
 def measure(prepared: PreparedSet, cache: Path, cameras: int = CAMERAS) -> list[Verdict]:
-    if not (mediamtx := shutil.which("mediamtx")):
-        return [Verdict(_WORK, f"≥ {CAMERAS}", "mediamtx is not on the PATH", None)]
     weights = call(untrained, name="yolo26n", folder=cache)
     calm, fire = clips = [cache / "calm.mp4", cache / "fire.mp4"]
     for script, clip in zip(scripts_of(prepared)[0], clips, strict=True):
@@ -102,8 +88,8 @@ def measure(prepared: PreparedSet, cache: Path, cameras: int = CAMERAS) -> list[
             write_clip(script, clip)
     due, broadcast = {clip: alarms_of(clip) for clip in clips}, Broadcast()
     shown = [fire if burns(number) else calm for number in range(cameras)]
-    publishers = [partial(broadcast.publish, clip) for clip in clips]
-    with tempfile.TemporaryDirectory() as work, rtsp_server(Path(mediamtx), publishers, Path(work)) as server:
+    streams = {clip.stem: broadcast.frames(clip) for clip in clips}
+    with tempfile.TemporaryDirectory() as work, serving(streams, _RATE) as server:
         addresses = [f"{server}/{clip.stem}?{number}" for number, clip in enumerate(shown)]
         own = watch(addresses, [due[clip] for clip in shown], broadcast.began)
         (listed := Path(work, "peer.streams")).write_text(f"{server}/{calm.stem}\n" * _PEERS_CAMERAS)

@@ -62,7 +62,8 @@ def read_results() -> dict[Path, tables.Result]:
 
 def _heading(setting: Setting) -> str:
     sets = " to ".join(dict.fromkeys(f"`{name}`" for name in (setting.trained_on, setting.tested_on)))
-    return f"Size {setting.size}, {sets}, {setting.epochs} epochs"
+    recipe = " of the recipe for new cameras" * setting.is_for_new_cameras
+    return f"Size {setting.size}, {sets}, {setting.epochs} epochs{recipe}"
 
 
 def _accuracy(settings: Settings) -> str:

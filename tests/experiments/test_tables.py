@@ -77,6 +77,11 @@ def test_a_claim_needs_a_gap_beyond_noise_on_three_seeds_a_side():
     assert list(verdicts(result(yolov8_l=[0.80, 0.82], **rows)).values()) == [["too few seeds"]] * 4
 
 
+def test_rows_are_compared_within_their_recipe():
+    ours = dict(yolov8_n_new_cameras=[0.40, 0.41, 0.42], tcsn_yolo_n_new_cameras=[0.30, 0.31, 0.32])
+    assert verdicts(result(yolov8_l=[0.1] * 3, **ours)) == {"TCSN-YOLO beats YOLOv8": ["fails"]}
+
+
 @pytest.mark.parametrize(
     ("ap50s", "words"), [([0.85] * 3, "holds"), ([0.5] * 3, "fails"), ([0.85], "too few seeds")]
 )

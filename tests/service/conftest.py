@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from tests.service.running import Output
 
-from tcsn_yolo.service import streams, watch
+from tcsn_yolo.service import watch
 from tcsn_yolo.service.notifiers import base, lines
 from tcsn_yolo.service.sources import folders
 from tcsn_yolo.service.store import database

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tcsn_yolo.evaluation.report import NEAR_TWINS
 from tcsn_yolo.experiments import tables
-from tcsn_yolo.experiments.suites import BASELINE, PAPER_ON_FIGLIB, TCSN, row
+from tcsn_yolo.experiments.suites import BASELINE, FOR_NEW_CAMERAS, PAPER_ON_FIGLIB, TCSN, row
 from tcsn_yolo.experiments.tables import AP50, Entry, Result
 
 FEWEST_SEEDS = 3
@@ -23,6 +23,7 @@ class Setting(NamedTuple):
     tested_on: str
     epochs: int
     options: tuple[str, ...]
+    is_for_new_cameras: bool
 
 
 Settings = dict[Setting, dict[str, Entry]]
@@ -52,9 +53,11 @@ def by_setting(results: Sequence[Result]) -> Settings:
                 entry["tested_on"],
                 result["epochs"],
                 (*result["options"],),
+                entry["config"] in FOR_NEW_CAMERAS,
             )
             rows = settings.setdefault(setting, {})
-            rows[entry["config"]] = max(rows.get(entry["config"], entry), entry, key=_seeds)
+            config = FOR_NEW_CAMERAS.get(entry["config"], entry["config"])
+            rows[config] = max(rows.get(config, entry), entry, key=_seeds)
     return settings
 
 

@@ -7,6 +7,8 @@ SUITES = ("ablation", "comparison", "generalisation")
 SIZES = ("n", "s", "m", "l")
 
 BASELINE, TCSN = "yolov8_l", "tcsn_yolo_l"
+FOR_NEW_CAMERAS = {"yolov8_n_new_cameras": BASELINE, "tcsn_yolo_n_new_cameras": TCSN}
+"""Configs that train one of the paper's rows by our recipe."""
 
 
 class Paper(NamedTuple):
@@ -45,7 +47,7 @@ class Row(NamedTuple):
 
 
 def row(config: str) -> Row:
-    return Row(config, *_ROWS.get(config, (Path(config).stem, None)))
+    return Row(config, *_ROWS.get(FOR_NEW_CAMERAS.get(config, config), (Path(config).stem, None)))
 
 
 def default_rows(suite: str, size: str) -> list[Row]:

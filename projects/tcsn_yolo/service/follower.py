@@ -5,9 +5,10 @@ import math
 import threading
 import time
 import zlib
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,14 @@ from tcsn_yolo.service.sparing import Sparing
 from tcsn_yolo.service.store.cameras import Kept
 from tcsn_yolo.service.store.database import Change
 from tcsn_yolo.service.store.store import Store
+from tcsn_yolo.service.turns import Turns
 from tcsn_yolo.service.vitals import Vitals
 
 LOOKING = "Looking at frames"
 _SAVING_SECONDS = 5
 _COPYING_SECONDS = 60
+# In a queue, a camera that may show smoke passes the calm ones that have waited less.
+_HEAD_START_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +51,7 @@ class Shared:
     """What all cameras use."""
 
     detector: Detector
-    workers: Executor
+    workers: Turns
     store: Store
     dispatcher: Dispatcher
     load: Load
@@ -150,7 +154,10 @@ class Follower:
             return
         self.wait()
         if not (frame.is_backlog and _bookmark(frame) <= self._resume_after):
-            self._look = self._shared.workers.submit(self._look_at, frame, time.monotonic())
+            head_start = _HEAD_START_SECONDS * self._sparing.suspects_smoke
+            self._look = self._shared.workers.take(
+                partial(self._look_at, frame, time.monotonic()), head_start
+            )
 
     def wait(self) -> None:
         if self._look:

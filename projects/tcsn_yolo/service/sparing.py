@@ -30,6 +30,10 @@ class Sparing:
         self._last: Look | None = None
         self._waiting: list[tuple[Callable[[], Scaled], float]] = []
 
+    @property
+    def suspects_smoke(self) -> bool:
+        return bool(self._last and self._is_suspect(self._last))
+
     def looks(self, frame: Frame, scaled: Scaled, seconds: float, spare: float) -> list[Look]:
         """Empty while the frame waits. `spare` is the monitor's `seconds_to_spare`."""
         camera, last, waiting = self._camera, self._last, self._waiting if spare else []
@@ -59,4 +63,7 @@ class Sparing:
         return self._camera.find(self._camera.remember(scaled, seconds))
 
     def _is_calm(self, look: Look) -> bool:
-        return look.condition is Condition.USABLE and not len(look.found.above(self._calm_score))
+        return look.condition is Condition.USABLE and not self._is_suspect(look)
+
+    def _is_suspect(self, look: Look) -> bool:
+        return bool(len(look.found.above(self._calm_score)))

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -19,9 +18,10 @@ from tcsn_yolo.service.notifiers.base import Notifier
 from tcsn_yolo.service.notifiers.lines import Lines
 from tcsn_yolo.service.notifiers.receivers import receivers
 from tcsn_yolo.service.once import RecordedSource
+from tcsn_yolo.service.output import logging_to_stderr
 from tcsn_yolo.service.settings import Settings
 from tcsn_yolo.service.store.store import Store
-from tcsn_yolo.service.streams import logging_to_stderr
+from tcsn_yolo.service.turns import Turns
 from tcsn_yolo.service.vitals import Heartbeat, Vitals, tell_systemd
 from tcsn_yolo.workers import cores
 
@@ -67,7 +67,7 @@ class Watcher:
             dispatcher = Dispatcher(self._notifiers, settings, store.database, store.alarms, vitals)
             stack.callback(self._deliver_the_rest, dispatcher)
             # Frames are worked on by a few threads, as each thread that does so keeps memory.
-            workers = ThreadPoolExecutor(cores())
+            workers = Turns(cores())
             load = Load(store.cameras.states(ALL_CAMERAS).get(ALL_CAMERAS, False), time.monotonic())
             shared = Shared(self._detector, workers, store, dispatcher, load, vitals)
             is_whole = self._replay(shared) if settings.once else self._watch(shared, stack)

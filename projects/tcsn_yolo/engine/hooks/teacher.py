@@ -1,5 +1,6 @@
 """Distilling an ImageNet network into a backbone that has no pretrained weights."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,8 @@ class TeacherHook(Hook):
         # Importing timm takes a second, which the paper's configs need not spend.
         import timm
 
+        # It would warn that the classifier's weights are unused.
+        logging.getLogger("timm").setLevel(logging.ERROR)
         detector = getattr(runner.model, "module", runner.model)
         device = next(detector.parameters()).device
         teacher: Any = timm.create_model(self.teacher, pretrained=True, features_only=True)

@@ -4,7 +4,7 @@ import json
 import sys
 
 from tcsn_yolo.service.notifiers.base import Message, Notifier, NotSent
-from tcsn_yolo.service.streams import LineWriter
+from tcsn_yolo.service.output import LineWriter
 
 
 class Lines(Notifier):
