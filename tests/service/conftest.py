@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 from tests.service.running import Output
 
+from tcsn_yolo.service import output as log
 from tcsn_yolo.service import watch
 from tcsn_yolo.service.notifiers import base, lines
 from tcsn_yolo.service.sources import folders
@@ -21,7 +22,7 @@ def short_waits(monkeypatch):
 @pytest.fixture
 def output(tmp_path_factory, monkeypatch):
     own = Output(tmp_path_factory.mktemp("output"))
-    for module in (lines, streams):
+    for module in (lines, log):
         monkeypatch.setattr(module, "sys", SimpleNamespace(stdout=own.stdout, stderr=own.stderr))
     with own.stdout, own.stderr:
         yield own
