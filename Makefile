@@ -38,7 +38,7 @@ bench: peers
 # Retrains the shipped models (docs/model_card.md). A run that was cut off continues.
 weights: setup
 	$(BIN)/python tools/ship_weights.py "$$DATA"
-	$(BIN)/python tools/ship_weights.py "$$DATA" --model tcsn_n --with-val
+	$(BIN)/python tools/ship_weights.py "$$DATA" --model tcsn_n
 
 # Needs uv. Keeps the locked versions wherever the requirements still allow them.
 lock:

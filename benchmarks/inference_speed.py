@@ -38,6 +38,9 @@ MOST_AP50_LOST = 2.0
 LOWEST_SHARE_FOUND = 0.5
 # The peers' exports are faster so than frame by frame.
 _PEER_BATCH = 4
+# What Ultralytics YOLOv8n scores on these frames, by ultralytics_new_cameras.py (docs/model_card.md).
+_PEERS_AP50 = 13.7
+_SMALLER = "The same at 224 pixels"
 
 Runs = dict[str, list[Finished]]
 
@@ -145,7 +148,7 @@ def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
             "`tcsn_n` as INT8, in OpenVINO": f"--model {int8} --engine openvino",
         }
         for_comparison = {
-            "The same at 256 pixels": f"--model {int8} --engine openvino --image-size 256",
+            _SMALLER: f"--model {int8} --engine openvino --image-size 224",
             "`smoke_n`": "",
         }
         own = {
@@ -167,10 +170,17 @@ def small_frames(data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:
 
         runs = _race("Exports at 384 pixels", own, {"peer": peers}, rounds, ("AP50", ap50))
         lowest = ap50(runs["`tcsn_n`"][0]) - MOST_AP50_LOST
+        matches_peer = min(map(ap50, runs[_SMALLER])) >= _PEERS_AP50
         accurate = [runs[name] for name in choices if min(map(ap50, runs[name])) >= lowest]
     fastest = min(map(_frame_ms, accurate), key=statistics.median)
     work = "`tcsn_n`'s fastest accurate export, over the peers' fastest"
-    return [judge_lead(work, ratios(_frame_ms(runs["peer"]), fastest), 1)]
+    peer = _frame_ms(runs["peer"])
+    return [
+        judge_lead(work, ratios(peer, fastest), 1),
+        judge_lead(
+            "The same, at the peer's AP50 or more", ratios(peer, _frame_ms(runs[_SMALLER])), 2, matches_peer
+        ),
+    ]
 
 
 def large_frames(source: Path, data: PreparedSet, cache: Path, rounds: int) -> list[Verdict]:

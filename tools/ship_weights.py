@@ -29,6 +29,7 @@ LICENCE = (
 )
 TEMPORAL = "smoke_n"
 TEMPORAL_EPOCHS = 48
+FINISHING = "tcsn_yolo_n_finishing"
 # The others, such as the path of the training set, mean nothing on another machine.
 KEPT = ("epoch", "iter", "seed", "dataset_meta", "image_size", "recipe", SECOND_LOOK)
 
@@ -44,11 +45,13 @@ def retrain_temporal(config: str, data: Path, folder: Path) -> Path:
     return whole
 
 
-def retrain(config: str, data: Path, folder: Path, with_val: bool) -> Path:
-    run = Run(folder, (config,), ("--with-val",) * with_val, {"config": config, "with val": with_val})
-    if failures := finish_runs([run], data, [], make_slots(1)):
-        raise UserError("\n".join(failures))
-    return folder / BEST
+def retrain(config: str, data: Path, folder: Path) -> Path:
+    finishing = FINISHING, "--cfg-options", f"load_from={folder / BEST}"
+    for place, arguments in ((folder, (config,)), (folder / "finishing", finishing)):
+        run = Run(place, arguments, ("--with-val",), {"config": arguments[0]})
+        if failures := finish_runs([run], data, [], make_slots(1)):
+            raise UserError("\n".join(failures))
+    return run.folder / BEST
 
 
 def ship(source: Path, config: str, data: Path, target: shipped.Model, half: bool) -> None:
@@ -77,16 +80,11 @@ def main() -> None:
     parser.add_argument("--model", choices=shipped.MODELS, default=shipped.NAME)
     parser.add_argument("--checkpoint", type=Path, help="ship this, and train nothing")
     parser.add_argument("--config", help="default: the model's own")
-    parser.add_argument("--with-val", action="store_true", help=f"as in train; {TEMPORAL} always does")
     parser.add_argument("--work-dir", type=Path, help="default: work_dirs/ship_MODEL")
     args = parser.parse_args()
     model, is_temporal = shipped.MODELS[args.model], args.model == TEMPORAL
     config, folder = args.config or model.config, args.work_dir or WORK_ROOT / f"ship_{args.model}"
-    source = args.checkpoint or (
-        retrain_temporal(config, args.data, folder)
-        if is_temporal
-        else retrain(config, args.data, folder, args.with_val)
-    )
+    source = args.checkpoint or (retrain_temporal if is_temporal else retrain)(config, args.data, folder)
     # The paper's network has twice the parameters, and both its files must fit in 15 MB.
     ship(source, config, args.data, model, half=not is_temporal)
 

@@ -17,13 +17,13 @@ Models:
   Config: configs/tcsn_yolo_n_new_cameras.py
   Metadata:
     Training Data: hpwren
-    Epochs: 24
+    Epochs: 25
   Results:
   - Task: Object Detection
     Dataset: hpwren
     Metrics:
-      box AP: 14.4
-      box AP50: 48.7
+      box AP: 14.2
+      box AP50: 49.6
   Weights: projects/tcsn_yolo/weights/tcsn_n.pth
 - Name: smoke_n
   In Collection: TCSN-YOLO
