@@ -8,6 +8,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,22 +36,38 @@ def job(function: Callable[..., object], **arguments: object) -> Command:
     return ["-c", _CALL.format(module, function.__name__), json.dumps(arguments, default=str)]
 
 
+def peak_megabytes(pid: int) -> float:
+    """Of resident memory; 0 once the process has ended. `ru_maxrss` would count its parent's too."""
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return 0.0
+
+
+def _last_peak(pid: int) -> float:
+    last = 0.0
+    while peak := peak_megabytes(pid):
+        last = peak
+        time.sleep(0.05)
+    return last
+
+
 def run(command: Command, allowed: Sequence[int] = (0,)) -> Finished:
     """Runs Python with these arguments."""
     folders = filter(None, [str(Path(__file__).parent.resolve()), os.environ.get("PYTHONPATH")])
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
-    with tempfile.TemporaryFile("w+") as errors:
+    with tempfile.TemporaryFile("w+") as errors, ThreadPoolExecutor(1) as pool:
         started = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *map(str, command)], stdout=subprocess.PIPE, stderr=errors, env=environment
         )
+        peak = pool.submit(_last_peak, process.pid)
         lines = [(time.perf_counter() - started, line) for line in process.stdout if line.startswith(b'{"')]
-        _, status, usage = os.wait4(process.pid, 0)
+        status = process.wait()
         seconds = time.perf_counter() - started
-        if os.waitstatus_to_exitcode(status) not in allowed:
+        if status not in allowed:
             errors.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-3000:]}")
-    return Finished(seconds, usage.ru_maxrss * 1024 / 1e6, [(at, json.loads(line)) for at, line in lines])
+    return Finished(seconds, peak.result(), [(at, json.loads(line)) for at, line in lines])
 
 
 def call[Result](function: Callable[..., Result], **arguments: object) -> Result:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
-from timing import Command, Verdict, ours, print_table
+from timing import Command, Verdict, ours, peak_megabytes, print_table
 
 import tcsn_yolo
 from tcsn_yolo.alarms.events import Alarm
@@ -128,9 +128,7 @@ def cost_of(process: psutil.Popen, cameras: int, seconds: float) -> Cost:
     time.sleep(seconds)
     if process.poll() is not None:
         raise SystemExit(f"A process ended early, with status {process.returncode}.")
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    return Cost(cameras, (sum(process.cpu_times()[:2]) - before) / seconds, peak)
+    return Cost(cameras, (sum(process.cpu_times()[:2]) - before) / seconds, peak_megabytes(process.pid))
 
 
 def watch(addresses: Sequence[str], due: Sequence[list[float]], began: Callable[[int], float]) -> Outcome:

@@ -314,41 +314,31 @@ Models:
     Metrics:
       box AP: 33.7
       box AP50: 83.1
-- Name: yolov8_n_15e_hpwren-744
+- Name: yolov8_n_new_cameras_6e_hpwren
   In Collection: TCSN-YOLO
-  Config: configs/baselines/yolov8_n.py
+  Config: configs/baselines/yolov8_n_new_cameras.py
   Metadata:
-    Training Data: hpwren-744
-    Epochs: 15
+    Training Data: hpwren
+    Epochs: 6
     Parameters: 3011027
     FLOPs: 8081664000
   Results:
   - Task: Object Detection
-    Dataset: hpwren-744
+    Dataset: hpwren
     Metrics:
-      box AP: 0.3
-      box AP50: 2.1
-  - Task: Object Detection
-    Dataset: figlib-smokeynet
-    Metrics:
-      box AP: 0.1
-      box AP50: 0.4
-- Name: tcsn_yolo_n_15e_hpwren-744
+      box AP: 13.2
+      box AP50: 44.3
+- Name: tcsn_yolo_n_new_cameras_6e_hpwren
   In Collection: TCSN-YOLO
-  Config: configs/tcsn_yolo_n.py
+  Config: configs/tcsn_yolo_n_new_cameras.py
   Metadata:
-    Training Data: hpwren-744
-    Epochs: 15
+    Training Data: hpwren
+    Epochs: 6
     Parameters: 3178995
-    FLOPs: 8274176000
+    FLOPs: 8289536000
   Results:
   - Task: Object Detection
-    Dataset: hpwren-744
+    Dataset: hpwren
     Metrics:
-      box AP: 0.0
-      box AP50: 0.1
-  - Task: Object Detection
-    Dataset: figlib-smokeynet
-    Metrics:
-      box AP: 0.2
-      box AP50: 1.8
+      box AP: 8.1
+      box AP50: 31.1
