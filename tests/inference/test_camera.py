@@ -19,7 +19,7 @@ PLUME = (100, 120, 124, 140)
 _LANDSCAPES = {}
 
 
-def find_change(pixels, content):
+def find_change(pixels, content, lowest):
     """Whatever is much brighter than its history, which a shifted ridge is too."""
     changed = (pixels[..., CHANGE].min(-1) > 114 + 35).astype(np.uint8)
     x, y, width, height, area = cv2.connectedComponentsWithStats(changed)[2][1:].T

@@ -97,7 +97,7 @@ def test_a_folder_whose_name_is_not_unicode_alarms(tmp_path, out, output):
 
 @pytest.mark.real_data
 def test_three_days_of_a_slow_webcam_give_few_changes_of_state(real_data, out, output):
-    def nothing(pixels, content):
+    def nothing(pixels, content, lowest):
         return np.zeros((0, 4), np.float32), np.zeros((0, 1), np.float32)
 
     settings = read_settings(real_data / "webcam", "--once", "--out", out)
