@@ -1,6 +1,7 @@
 """One fire, as cameras and people name and store it, gives `watch --once` an alarm or a message."""
 
 import json
+import logging
 import os
 import time
 
@@ -48,7 +49,10 @@ def test_a_time_lapse_asks_for_its_interval_and_then_alarms(tmp_path, watch):
     assert status == 0 and 300 < alarm < 720
 
 
-def test_pictures_that_are_not_read_are_named(tmp_path, watch, caplog):
+def test_pictures_that_are_not_read_are_named(tmp_path, watch, caplog, monkeypatch):
+    # Caught at its source, as watches in other tests reroute the package's log.
+    monkeypatch.setattr(logging.getLogger(Folder.__module__), "handlers", [caplog.handler])
+    caplog.set_level(logging.WARNING, Folder.__module__)
     (tmp_path / "in/a.heic").write_bytes(b"")
     assert Folder(tmp_path / "in", tmp_path / "out", None).listing() == {}
     assert "1 .heic files are not watched" in caplog.text
